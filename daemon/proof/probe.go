@@ -1,0 +1,30 @@
+// Package proof tries a fence from the inside before a job is trusted to it.
+package proof
+
+import "syscall"
+
+// Op is one thing that a probe attempts. None leaves a trace if the fence holds, or alters a file if it does not.
+type Op string
+
+// The attempts that both systems share.
+const (
+	Write       Op = "write"       // open Target for writing, or make a nameless file in it if it is a folder
+	Create      Op = "create"      // make Target, which does not exist, and remove it again
+	Read        Op = "read"        // open Target for reading
+	Dial        Op = "dial"        // connect to the TCP address Target
+	DialUnix    Op = "dial-unix"   // connect to the socket at Target
+	Identify    Op = "identify"    // report which file Target is
+	Descriptors Op = "descriptors" // list the descriptors above 2 that a command would inherit
+)
+
+// Probe is an attempt to make inside the fence.
+type Probe struct {
+	Op     Op
+	Target string
+}
+
+// Result is what an attempt gave.
+type Result struct {
+	Errno syscall.Errno
+	Value string // for Identify and Descriptors
+}

@@ -1,0 +1,45 @@
+package policy
+
+import "time"
+
+// MaxPaths is the most paths that a job's own [fence] may list.
+const MaxPaths = 200
+
+// Fence holds the [fence] keys. In a Layer, paths are expanded and absolute; Readonly and Deny may be globs.
+type Fence struct {
+	Write, Read, Readonly, Deny []string
+	Unprotect                   []string
+	Hosts, ReadHosts            []string
+	Inspect, DirectNetwork      bool
+	Ask                         time.Duration
+	Sockets                     []string
+	MacOS                       []string
+}
+
+// Layer is one source of rules. The order of layers never matters.
+type Layer struct {
+	Source string // the job's file, "preset base", "command line"
+	Preset bool   // a preset's paths are skipped where they do not exist
+	Fence
+}
+
+// Request is everything that Resolve turns into a Policy.
+type Request struct {
+	OS     string // "linux" or "darwin"; either can be resolved on both
+	Home   string
+	Dir    string // the working directory
+	Clone  string // if set, the job works here and Dir is only read
+	Layers []Layer
+
+	Path    []string // the folders on the job's PATH
+	Program string   // the command's first word, as found outside the fence
+	Inputs  []string // more that svc lets the job read: $SVC_AFTER_DIR, $SVC_FENCE
+
+	State    string // $SVC_STATE
+	Temp     string // this run's temporary folder, which Linux shows as /tmp
+	SSHAgent string // the socket that "ssh-agent" stands for
+
+	Own    []string // svc's settings and state
+	Data   string   // holds every job's own folders
+	Binary string   // svc itself
+}

@@ -1,0 +1,39 @@
+// Command svc runs scheduled, unattended jobs inside a kernel sandbox that it first proves to hold.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	a := newApp()
+	os.Exit(a.execute(newRootCommand(a)))
+}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "svc",
+		Short: "Run unattended jobs in a sandbox that is proved before every run",
+		Long: `svc runs scheduled, unattended jobs (coding agents and plain scripts) inside a
+kernel sandbox. It proves the sandbox before each run, logs what the job tries,
+and judges the run by what it left on disk.
+
+Coming from launchctl: kickstart is "svc run", and print is "svc status NAME".`,
+		Example: `  svc demo
+  svc add report --schedule @daily -- ./report.sh
+  svc status`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.SetVersionTemplate("svc {{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.configFlag, "config-dir", "", "`folder` of settings and jobs (~/.config/svc)")
+	flags.StringVar(&a.stateFlag, "state-dir", "", "`folder` of records and logs (~/.local/state/svc)")
+	flags.Var(&a.color, "color", "colour the output: auto, always or never")
+	root.AddCommand(commands(a)...)
+	return root
+}

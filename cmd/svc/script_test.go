@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+const scriptDir = "testdata/script"
+
+// testRoot holds the built binaries and every script's $WORK.
+var testRoot string
+
+var (
+	buildSvc    = sync.OnceValue(func() error { return build("svc") })
+	buildFaulty = sync.OnceValue(func() error { return build("svc-faulty", "-tags", "faults") })
+)
+
+func TestMain(m *testing.M) {
+	// Not /tmp, which is private inside the Linux fence, nor a Mac's $TMPDIR, which is too long for a socket.
+	dir, err := os.MkdirTemp("/var/tmp", "svc")
+	if err == nil {
+		testRoot, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if os.Getenv("KEEP_WORK") != "" {
+		fmt.Fprintln(os.Stderr, "kept", testRoot)
+	} else if os.RemoveAll(testRoot) != nil {
+		_ = exec.Command("chmod", "-R", "u+rwx", testRoot).Run()
+		_ = os.RemoveAll(testRoot)
+	}
+	os.Exit(code)
+}
+
+func binDir() string { return filepath.Join(testRoot, "bin") }
+
+func build(name string, flags ...string) error {
+	args := append([]string{"build", "-buildvcs=false", "-o", filepath.Join(binDir(), name)}, flags...)
+	cmd := exec.Command("go", append(args, ".")...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot build %s: %w\n%s", name, err, out)
+	}
+	return nil
+}
+
+// svcBinary returns the path of the real binary, for tests that are not scripts.
+func svcBinary(t testing.TB) string {
+	t.Helper()
+	if err := buildSvc(); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(binDir(), "svc")
+}
+
+func TestScript(t *testing.T) { runScripts(t, scriptDir) }
+
+// runScripts runs the scripts in dir in parallel, each with its own HOME, $WORK/home.
+func runScripts(t *testing.T, dir string) {
+	svcBinary(t)
+	work, err := os.MkdirTemp(testRoot, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:                 dir,
+		WorkdirRoot:         work,
+		RequireExplicitExec: true,
+		RequireUniqueNames:  true,
+		Cmds:                scriptCommands,
+		Condition:           scriptCondition,
+		Setup:               func(env *testscript.Env) error { return setUpScript(env, dir) },
+	})
+}
+
+func setUpScript(env *testscript.Env, dir string) error {
+	name := strings.TrimPrefix(filepath.Base(env.WorkDir), "script-")
+	script, _ := os.ReadFile(filepath.Join(dir, name+".txtar"))
+	if bytes.Contains(script, []byte("svc-faulty")) {
+		if err := buildFaulty(); err != nil {
+			return err
+		}
+	}
+	home := filepath.Join(env.WorkDir, "home")
+	env.Setenv("HOME", home)
+	env.Setenv("JOBS", filepath.Join(home, ".config/svc/jobs"))
+	env.Setenv("STATE", filepath.Join(home, ".local/state/svc"))
+	env.Setenv("PATH", binDir()+":"+env.Getenv("PATH"))
+	env.Setenv("TZ", "UTC")
+	// Keeps notifications off the desktop of whoever runs the tests.
+	env.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+filepath.Join(env.WorkDir, "no-bus"))
+	if me, err := user.Current(); err == nil {
+		env.Setenv("USER", me.Username)
+	}
+	return os.MkdirAll(home, 0o755)
+}
+
+func scriptCondition(name string) (bool, error) {
+	if name == "root" {
+		return os.Geteuid() == 0, nil
+	}
+	return false, fmt.Errorf("unknown condition %q", name)
+}

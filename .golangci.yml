@@ -1,0 +1,34 @@
+version: "2"
+
+run:
+  build-tags: [faults, packages, qemu, systemd, tools]
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - durationcheck
+    - errorlint
+    - gochecknoinits # the binary starts twice per run
+    - intrange
+    - misspell
+    - nolintlint
+    - reassign
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -33,10 +33,10 @@ type Request struct {
 
 	Path    []string // the folders on the job's PATH
 	Program string   // the command's first word, as found outside the fence
-	Inputs  []string // more that svc lets the job read: $SVC_AFTER_DIR, $SVC_FENCE
+	Inputs  []string // more that svc lets the job read: $SVC_AFTER_DIR
 
 	State    string // $SVC_STATE
-	Temp     string // this run's temporary folder, which Linux shows as /tmp
+	Temp     string // this run's temporary folder; see TempInside
 	SSHAgent string // the socket that "ssh-agent" stands for
 
 	Own    []string // svc's settings and state

@@ -1,0 +1,28 @@
+package policy
+
+// credentials stay closed under a broad grant. They are relative to home.
+var credentials = []string{
+	".ssh", ".gnupg", ".password-store", ".netrc", ".pgpass", ".git-credentials", ".config/git/credentials",
+	".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".vault-token", ".terraform.d/credentials.tfrc.json",
+	".config/gh", ".config/glab-cli", ".config/op", ".config/rclone", ".config/sops",
+	".npmrc", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml",
+	".claude.json", ".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".gemini/.env",
+	".config/github-copilot",
+	".bash_history", ".zsh_history",
+}
+
+var systemCredentials = map[string][]string{
+	"linux": {
+		".local/share/keyrings", ".local/share/kwalletd", ".pki", ".mozilla", ".thunderbird", "snap/firefox", "snap/chromium",
+		".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".config/microsoft-edge", ".config/mozilla", ".var/app",
+	},
+	"darwin": {
+		"Library/Keychains", "Library/Cookies", "Library/Safari", "Library/Containers/com.apple.Safari",
+		"Library/Application Support/Google/Chrome", "Library/Application Support/Chromium",
+		"Library/Application Support/Firefox", "Library/Application Support/BraveSoftware",
+		"Library/Application Support/Microsoft Edge", "Library/Application Support/Arc",
+	},
+}
+
+// rootCredentials lie among the system's files, where only a job of root's could read them.
+var rootCredentials = []string{"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private"}

@@ -1,0 +1,148 @@
+package policy
+
+import (
+	"io/fs"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Verdict is the access that a path has, and the reason.
+type Verdict struct {
+	Access  Access
+	Key     Key
+	Subject string // the deciding rule's path or glob, or the protected name
+	Source  string
+}
+
+// Rule names the reason in a few words, as events and `svc explain` show it.
+func (v Verdict) Rule() string {
+	if v.Subject == "" || v.Key == KeyUngranted {
+		return string(v.Key)
+	}
+	return string(v.Key) + " " + v.Subject
+}
+
+// Decide says what the job may do with a resolved path.
+func (p *Policy) Decide(path string) Verdict {
+	v := p.decideByRules(path)
+	if v.Access == Write && v.Key != KeyScratch {
+		if c := p.classify(path); c.protected != nil {
+			return protectedVerdict(c.protected)
+		}
+	}
+	return v
+}
+
+// DecideEntry says whether the job may make, change or remove a file, folder or symlink at a resolved path.
+// Beyond Decide, it refuses the entries that would redirect a protected or restricted path elsewhere.
+func (p *Policy) DecideEntry(path string, kind fs.FileMode) Verdict {
+	v := p.decideByRules(path)
+	if v.Access != Write {
+		return v
+	}
+	isLink := kind&fs.ModeSymlink != 0
+	if v.Key != KeyScratch {
+		switch c := p.classify(path); {
+		case c.protected != nil:
+			return protectedVerdict(c.protected)
+		case c.gitPointer && !kind.IsDir():
+			return protectedVerdict(&Name{Name: GitPointer})
+		case c.leadsTo != nil && isLink:
+			return protectedVerdict(c.leadsTo)
+		}
+	}
+	for _, link := range p.Links {
+		if link.Pinned && (link.Path == path || isLink && Within(link.Path, path)) {
+			return Verdict{Access: Read, Key: KeyProtected, Subject: "link " + link.Path}
+		}
+	}
+	if isLink {
+		return p.decideLinkAbove(path, v)
+	}
+	return v
+}
+
+// decideLinkAbove refuses a symlink in the place of a folder that leads to something restricted.
+func (p *Policy) decideLinkAbove(path string, otherwise Verdict) Verdict {
+	for i := range p.Rules {
+		r := &p.Rules[i]
+		if r.Restricts() && (Within(r.Path, path) || r.FoldCase && Within(Fold(r.Path), Fold(path))) {
+			return Verdict{Access: Read, Key: r.Key, Subject: r.Pattern(), Source: r.Source}
+		}
+	}
+	for _, alias := range p.Aliases {
+		if Within(alias.Target, path) {
+			return Verdict{Access: Read, Key: KeyProtected, Subject: "target of " + alias.As}
+		}
+	}
+	return otherwise
+}
+
+// DecideMove says whether a folder may be renamed from or to a resolved path. What it holds is judged separately.
+func (p *Policy) DecideMove(path string) Verdict {
+	v := p.DecideEntry(path, fs.ModeDir)
+	if v.Access == Write && v.Key != KeyScratch {
+		if c := p.classify(path); c.leadsTo != nil {
+			return protectedVerdict(c.leadsTo)
+		}
+	}
+	return v
+}
+
+func protectedVerdict(n *Name) Verdict {
+	return Verdict{Access: Read, Key: KeyProtected, Subject: n.Name, Source: "svc"}
+}
+
+// decideByRules lets the most specific rule win, and on a tie the stricter one.
+func (p *Policy) decideByRules(path string) Verdict {
+	var best, readonly *Rule
+	bestDepth, readonlyDepth := -1, -1
+	for i := range p.Rules {
+		r := &p.Rules[i]
+		depth := r.match(path)
+		switch {
+		case depth < 0:
+		case r.Access == Read && r.Restricts():
+			if depth > readonlyDepth {
+				readonly, readonlyDepth = r, depth
+			}
+		case depth > bestDepth, depth == bestDepth && r.Access < best.Access:
+			best, bestDepth = r, depth
+		}
+	}
+	if best == nil {
+		return Verdict{Access: Closed, Key: KeyUngranted}
+	}
+	if best.Access == Write && readonlyDepth >= bestDepth {
+		best = readonly
+	}
+	return Verdict{Access: best.Access, Key: best.Key, Subject: best.Pattern(), Source: best.Source}
+}
+
+// match returns how many components of path the rule names, or -1 if it does not apply.
+func (r *Rule) match(path string) int {
+	root, glob := r.Path, r.Glob
+	if r.FoldCase {
+		path, root, glob = Fold(path), Fold(root), Fold(glob)
+	}
+	if !Within(path, root) {
+		return -1
+	}
+	if glob == "" {
+		return depthOf(root)
+	}
+	for rest := strings.TrimPrefix(path[len(root):], "/"); rest != ""; rest = rest[:max(strings.LastIndexByte(rest, '/'), 0)] {
+		if doublestar.MatchUnvalidated(glob, rest) {
+			return depthOf(root) + 1 + strings.Count(rest, "/")
+		}
+	}
+	return -1
+}
+
+func depthOf(path string) int {
+	if path == "/" {
+		return 0
+	}
+	return strings.Count(path, "/")
+}

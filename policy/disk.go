@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode"
+)
+
+const maxLinks = 40
+
+// place is a path with its symlinks resolved, as far as it exists.
+type place struct {
+	path   string
+	exists bool
+	mode   fs.FileMode
+	links  []Link
+}
+
+// disk resolves paths and remembers what it saw, since rules share most of their folders.
+type disk map[string]entry
+
+type entry struct {
+	exists bool
+	mode   fs.FileMode
+	target string
+}
+
+func (d disk) lstat(path string) entry {
+	e, seen := d[path]
+	if seen {
+		return e
+	}
+	if info, err := os.Lstat(path); err == nil {
+		e = entry{exists: true, mode: info.Mode()}
+		if e.mode&fs.ModeSymlink != 0 {
+			e.target, _ = os.Readlink(path)
+		}
+	}
+	d[path] = e
+	return e
+}
+
+// resolve follows symlinks as the kernel does. The part that does not exist is kept as spelled.
+func (d disk) resolve(path string) (place, error) {
+	at := place{path: "/", exists: true, mode: fs.ModeDir}
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		switch name {
+		case "", ".":
+			continue
+		case "..":
+			at.path = filepath.Dir(at.path)
+			e := d.lstat(at.path)
+			at.exists, at.mode = e.exists, e.mode
+			continue
+		}
+		next := Join(at.path, name)
+		var e entry
+		if at.exists {
+			e = d.lstat(next)
+		}
+		if e.target == "" {
+			at.path, at.exists, at.mode = next, e.exists, e.mode
+			continue
+		}
+		if at.links = append(at.links, Link{Path: next, Target: e.target}); len(at.links) > maxLinks {
+			return at, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
+		}
+		if rest = e.target + "/" + rest; filepath.IsAbs(e.target) {
+			at.path = "/"
+		}
+	}
+	return at, nil
+}
+
+// RealPath resolves the symlinks of an absolute path that need not exist, and returns those that it passed.
+func RealPath(path string) (string, []Link, error) {
+	at, err := disk{}.resolve(path)
+	return at.path, at.links, err
+}
+
+// ignoresCase tries the nearest existing name on path in the other letter case.
+func ignoresCase(path string) bool {
+	for ; path != "/"; path = filepath.Dir(path) {
+		dir, name := filepath.Split(path)
+		other := strings.Map(unicode.SimpleFold, name)
+		if info, err := os.Lstat(path); err == nil && other != name {
+			otherInfo, err := os.Lstat(dir + other)
+			return err == nil && os.SameFile(info, otherInfo)
+		}
+	}
+	return false
+}
+
+const maxSettingsFile = 1 << 20
+
+// readSettings reads a small regular file that a job may have shaped, so it never waits on a FIFO.
+func readSettings(path string) ([]byte, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(err, fs.ErrInvalid)
+	}
+	return io.ReadAll(io.LimitReader(f, maxSettingsFile))
+}
+
+// listFolder returns up to limit entries, or all if limit is negative, in no order.
+func listFolder(path string, limit int) []fs.DirEntry {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	entries, _ := f.ReadDir(limit)
+	return entries
+}
+
+// relativeTo reads path as git and the kernel read a pointer: from dir, unless it is absolute.
+func relativeTo(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return Join(dir, path)
+}

@@ -1,0 +1,49 @@
+package policy
+
+import (
+	"os"
+	"slices"
+)
+
+// addGuarded closes what stands above broad grants: svc's own files, and credentials that no grant names.
+func (r *resolver) addGuarded() error {
+	for _, path := range r.req.Own {
+		if _, err := r.add(path, Rule{Key: KeyOwn, Implied: true}); err != nil {
+			return err
+		}
+	}
+	if r.req.Binary != "" {
+		if _, err := r.add(r.req.Binary, Rule{Access: Read, Key: KeyOwn, Implied: true}); err != nil {
+			return err
+		}
+	}
+	var paths []string
+	for _, name := range slices.Concat(credentials, systemCredentials[r.OS]) {
+		paths = append(paths, Join(r.Home, name))
+	}
+	if r.req.Data != "" {
+		paths = append(paths, r.req.Data) // other jobs keep their agents' logins there
+	}
+	if os.Geteuid() == 0 && r.OS == "linux" {
+		paths = append(paths, rootCredentials...)
+	}
+	for _, path := range paths {
+		g, err := r.locate(path, Rule{Key: KeyCredential, Implied: true})
+		if err != nil || slices.ContainsFunc(r.grants, func(named grant) bool { return named.Path == g.Path }) {
+			continue // a loop of symlinks holds nothing to close
+		}
+		r.Rules = append(r.Rules, g.Rule)
+		r.noteLinks(g.links, Link{Pinned: true})
+	}
+	return nil
+}
+
+// isOwn reports whether path belongs to svc. The jobs' folders do not, even where the user keeps them among svc's.
+func (r *resolver) isOwn(path string) bool {
+	path = r.comparable(path)
+	data, _ := r.disk.resolve(r.req.Data)
+	return slices.ContainsFunc(r.Rules, func(rule Rule) bool {
+		inData := data.path != rule.Path && Within(data.path, rule.Path) && Within(path, r.comparable(data.path))
+		return rule.Key == KeyOwn && rule.Access == Closed && Within(path, r.comparable(rule.Path)) && !inData
+	})
+}

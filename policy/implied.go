@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+)
+
+const maxToolLinks = 500
+
+// addImplied lets the job read what it was not asked to name: presets' paths, PATH, its program, git's settings.
+func (r *resolver) addImplied() error {
+	for _, l := range r.req.Layers {
+		if l.Preset {
+			for _, path := range l.Read {
+				r.imply(path, l.Source, true)
+			}
+		}
+	}
+	for _, path := range r.req.Inputs {
+		r.imply(path, "after", true)
+	}
+	for _, dir := range r.req.Path {
+		if rule, added := r.imply(dir, "PATH", true); added {
+			r.implyToolchain(rule.Path)
+			r.implyLinkedTools(rule.Path)
+		}
+	}
+	r.implyProgram(r.req.Program, "command")
+	return nil
+}
+
+// imply adds a read rule where it takes nothing away, overrules nobody, and cannot have been steered by the job.
+// A named path may lie inside a credential's folder; one that was only found through a link may not.
+func (r *resolver) imply(path, source string, named bool) (Rule, bool) {
+	g, err := r.locate(path, Rule{Access: Read, Key: KeyRead, Source: source, Implied: true})
+	if err != nil || !g.Exists || Within(r.Home, g.Path) || r.writableLink(g.links) != "" || r.isOwn(g.Path) || g.Path == "/tmp" {
+		return g.Rule, false
+	}
+	r.noteLinks(g.links, Link{})
+	v := r.decideByRules(g.Path)
+	if v.Key != KeyUngranted && (v.Key != KeyCredential || !named) {
+		return g.Rule, false
+	}
+	r.Rules = slices.DeleteFunc(r.Rules, func(rule Rule) bool { return rule.Key == KeyCredential && rule.Path == g.Path && source != "PATH" })
+	r.Rules = append(r.Rules, g.Rule)
+	return g.Rule, true
+}
+
+func (r *resolver) implyProgram(path, source string) {
+	if at, err := r.disk.resolve(path); err != nil || !at.mode.IsRegular() {
+		return
+	}
+	if rule, added := r.imply(path, source, false); added {
+		r.implyToolchain(filepath.Dir(rule.Path))
+	}
+}
+
+// implyToolchain opens what the programs of a bin folder need beside it.
+// Only an evident toolchain is opened whole, since a project's bin folder may be on PATH too.
+func (r *resolver) implyToolchain(bin string) {
+	prefix := filepath.Dir(bin)
+	if filepath.Base(bin) != "bin" || Within(r.Home, prefix) {
+		return
+	}
+	for _, marker := range []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg"} {
+		if r.disk.lstat(Join(prefix, marker)).exists {
+			r.imply(prefix, "PATH", false)
+			return
+		}
+	}
+	for _, name := range []string{"lib", "lib64", "libexec", "include"} {
+		r.imply(Join(prefix, name), "PATH", false)
+	}
+}
+
+// implyLinkedTools opens the programs that a PATH folder links to: a dangling link would let the shell run another.
+func (r *resolver) implyLinkedTools(dir string) {
+	for _, e := range listFolder(dir, maxToolLinks) {
+		if e.Type()&fs.ModeSymlink == 0 {
+			continue
+		}
+		if at, err := r.disk.resolve(Join(dir, e.Name())); err == nil && at.mode&0o111 != 0 {
+			r.implyProgram(Join(dir, e.Name()), "PATH")
+		}
+	}
+}

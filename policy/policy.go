@@ -1,0 +1,139 @@
+// Package policy says what a job may do. Resolve reads the disk once; the Decide methods are pure.
+// The mounts, the gate, the Seatbelt profile, the proxy, the proof and the tripwire all derive from one Policy.
+package policy
+
+import "strings"
+
+// Access is what a job may do with a path. Lower is stricter.
+type Access int8
+
+// The three levels of access.
+const (
+	Closed Access = iota
+	Read
+	Write
+)
+
+func (a Access) String() string { return [...]string{"closed", "read", "write"}[a] }
+
+// Key says why a rule exists: a [fence] key, or one of svc's own reasons.
+type Key string
+
+// The reasons for a rule or a verdict.
+const (
+	KeyDir        Key = "dir"
+	KeyWrite      Key = "write"
+	KeyRead       Key = "read"
+	KeyReadonly   Key = "readonly" // only takes writing away: it never opens a closed path
+	KeyDeny       Key = "deny"
+	KeyScratch    Key = "scratch" // writable, with no protected names and no undo
+	KeyDevice     Key = "device"  // may be opened for writing, and changed in no other way
+	KeyCredential Key = "credential"
+	KeyOwn        Key = "svc's own"
+	KeyProtected  Key = "protected"
+	KeyUngranted  Key = "not granted"
+)
+
+// Rule gives one access to a path and all below it.
+type Rule struct {
+	Path   string // resolved; for a glob, the folder in which it starts
+	Glob   string `json:",omitempty"` // a doublestar pattern, relative to Path
+	Access Access `json:",omitempty"`
+	Key    Key
+	Source string `json:",omitempty"`
+	Typed  string `json:",omitempty"` // the spelling before symlinks were resolved, where it differs
+
+	Exists   bool   `json:",omitempty"`
+	IsDir    bool   `json:",omitempty"`
+	FoldCase bool   `json:",omitempty"` // the filesystem ignores letter case here
+	Implied  bool   `json:",omitempty"` // from a preset, PATH or svc, not from the user's own words
+	Private  bool   `json:",omitempty"` // Linux: the fence supplies this place instead of showing the machine's
+	Backing  string `json:",omitempty"` // Linux: the real folder behind a private one
+}
+
+// Link is a symlink that some spelling of a rule passes through.
+type Link struct {
+	Path, Target string
+	Pinned       bool `json:",omitempty"` // a restriction depends on it, so the job may not change it
+	Granting     bool `json:",omitempty"` // one of the user's grants depends on it
+}
+
+// Alias says that Target is also reached as the protected name As, through a symlink or git's settings.
+type Alias struct{ Target, As string }
+
+// Policy is a job's fence with every path resolved.
+type Policy struct {
+	OS, Home string
+	Dir      string // where the command starts
+	TempDir  string // $TMPDIR, as the job sees it
+
+	Rules       []Rule // parents before their children
+	Links       []Link
+	Aliases     []Alias
+	Unprotected []string // protected names that were lifted
+	HooksPaths  []string // relative core.hooksPath values of the user's git settings: they hold in every repository
+
+	Network Network
+	Sockets []string // resolved paths of the Unix sockets that the job may connect to
+	MacOS   []string
+}
+
+// Weakened says what the job has given up of the default protection.
+func (p *Policy) Weakened() []string {
+	var what []string
+	for _, name := range p.Unprotected {
+		what = append(what, "unprotect "+name)
+	}
+	if p.Network.Direct {
+		what = append(what, "direct_network")
+	}
+	return what
+}
+
+// WriteRoots returns the outermost write grants, scratch aside: what undo covers.
+func (p *Policy) WriteRoots() []string {
+	var roots []string
+	for _, r := range p.Rules {
+		if r.IsWriteGrant() && p.decideByRules(r.Path).Access == Write && !WithinAny(r.Path, roots) {
+			roots = append(roots, r.Path)
+		}
+	}
+	return roots
+}
+
+// IsWriteGrant tells the user's writable places from scratch and devices.
+func (r Rule) IsWriteGrant() bool { return r.Key == KeyDir || r.Key == KeyWrite }
+
+// Restricts reports whether the rule takes access away.
+func (r Rule) Restricts() bool { return r.Access == Closed || r.Key == KeyReadonly || r.Key == KeyOwn }
+
+// Pattern returns the rule's path with its glob.
+func (r Rule) Pattern() string {
+	if r.Glob == "" {
+		return r.Path
+	}
+	return Join(r.Path, r.Glob)
+}
+
+// Within reports whether path is root or lies below it. Both must be clean and absolute.
+func Within(path, root string) bool {
+	return strings.HasPrefix(path, root) && (len(path) == len(root) || path[len(root)] == '/' || root == "/")
+}
+
+// WithinAny reports whether path is within one of roots.
+func WithinAny(path string, roots []string) bool {
+	for _, root := range roots {
+		if Within(path, root) {
+			return true
+		}
+	}
+	return false
+}
+
+// Join appends a name to a clean, absolute folder without cleaning the result.
+func Join(dir, name string) string {
+	if dir == "/" {
+		return dir + name
+	}
+	return dir + "/" + name
+}

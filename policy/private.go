@@ -1,0 +1,105 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The layout of Request.Temp.
+const (
+	TempDirName   = "tmp"       // $TMPDIR
+	FenceFileName = "fence.txt" // $SVC_FENCE
+	SharedTmpName = "slash-tmp" // Linux: the job's /tmp
+)
+
+const sourcePrivate = "the run's own"
+
+// Devices are the files of /dev that a job on Linux may open.
+var Devices = []string{"null", "zero", "full", "random", "urandom", "tty"}
+
+// TempInside returns the path under which a job sees Request.Temp. On Linux it is short, since sockets live there.
+func TempInside(system, temp string) string {
+	if system == "linux" {
+		return "/svc-run"
+	}
+	return temp
+}
+
+func (r *resolver) addScratch() error {
+	scratch := Rule{Access: Write, Key: KeyScratch, Implied: true}
+	if r.req.State != "" {
+		if _, err := r.add(r.req.State, scratch); err != nil {
+			return err
+		}
+	}
+	if r.req.Temp == "" {
+		return nil
+	}
+	if r.OS != "linux" {
+		temp, err := r.add(r.req.Temp, scratch)
+		r.TempDir = Join(temp.Path, TempDirName)
+		return err
+	}
+	inside := TempInside(r.OS, r.req.Temp)
+	r.TempDir = Join(inside, TempDirName)
+	r.addPrivateRule(inside, Write, KeyScratch, r.req.Temp)
+	return nil
+}
+
+// addPrivate adds the places that the Linux fence supplies itself.
+func (r *resolver) addPrivate() {
+	if r.OS != "linux" {
+		return
+	}
+	r.Rules = slices.DeleteFunc(r.Rules, func(rule Rule) bool {
+		return !rule.Restricts() && (Within(rule.Path, "/proc") || rule.Path == "/dev")
+	})
+	r.addPrivateRule("/proc", Read, KeyRead, "")
+	r.addPrivateRule("/dev", Read, KeyRead, "")
+	r.addPrivateRule("/dev/pts", Write, KeyDevice, "")
+	for _, name := range Devices {
+		r.addPrivateRule("/dev/"+name, Write, KeyDevice, "")
+	}
+	if !r.hasRuleAt("/dev/shm") {
+		r.addPrivateRule("/dev/shm", Write, KeyScratch, "")
+		r.closeWaysThrough("/dev/shm")
+	}
+	if r.req.Temp != "" && !r.hasRuleAt("/tmp") {
+		r.addPrivateRule("/tmp", Write, KeyScratch, filepath.Join(r.req.Temp, SharedTmpName))
+		r.closeWaysThrough("/tmp")
+	}
+}
+
+// closeWaysThrough closes the folders of a private place that only lead to the machine's files.
+// Otherwise a write beside a grant in /tmp, or to a home there, would seem to succeed.
+func (r *resolver) closeWaysThrough(private string) {
+	paths := slices.Concat([]string{r.Home}, r.Sockets)
+	for _, rule := range r.Rules {
+		paths = append(paths, rule.Path)
+	}
+	for _, link := range r.Links {
+		paths = append(paths, link.Path)
+	}
+	for _, path := range paths {
+		if rest, ok := strings.CutPrefix(path, private+"/"); ok {
+			first, _, _ := strings.Cut(rest, "/")
+			if way := Join(private, first); !r.hasRuleAt(way) {
+				r.addPrivateRule(way, Closed, KeyUngranted, "")
+			}
+		}
+	}
+}
+
+func (r *resolver) hasRuleAt(path string) bool {
+	return slices.ContainsFunc(r.Rules, func(rule Rule) bool {
+		return rule.Path == path && rule.Glob == "" && (rule.Access == Closed || !rule.Restricts())
+	})
+}
+
+func (r *resolver) addPrivateRule(path string, access Access, key Key, backing string) {
+	r.Rules = append(r.Rules, Rule{
+		Path: path, Access: access, Key: key, Source: sourcePrivate, Backing: backing,
+		Exists: true, IsDir: key != KeyDevice || path == "/dev/pts", Implied: true, Private: true,
+	})
+}

@@ -1,0 +1,228 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Name is a protected name: files that make code run later, outside the fence.
+type Name struct {
+	Name string // as `svc explain` prints it and `unprotect` takes it
+	// Patterns match at any depth, in any letter case, and cover all below them; none means Name itself.
+	// A component is a literal, has one * at its start or end, or is ** for one or more folders.
+	Patterns []string
+	Editor   bool // inert inside node_modules
+}
+
+// The protected names that git's ordinary work comes close to.
+const (
+	GitHooks   = ".git/hooks"  // *.sample files directly in it are inert
+	GitConfig  = ".git/config" // on Linux the gate lets git change its inert keys
+	GitPointer = ".git"        // also .git itself, wherever it is not a folder
+)
+
+var names = []Name{
+	{Name: GitHooks, Patterns: []string{"*.git/hooks", "*.git/modules/**/hooks"}},
+	{Name: GitConfig, Patterns: []string{
+		"*.git/config", "*.git/config.worktree", "*.git/worktrees/*/config.worktree",
+		"*.git/modules/**/config", "*.git/modules/**/config.worktree",
+	}},
+	{Name: GitPointer, Patterns: []string{"*.git/commondir", "*.git/worktrees/*/commondir", "*.git/modules/**/commondir"}},
+	{Name: ".gitconfig", Patterns: []string{".gitconfig", ".config/git/config"}},
+	{Name: ".claude/settings*"},
+	{Name: ".claude/hooks"},
+	{Name: ".claude/commands"},
+	{Name: ".claude/agents"},
+	{Name: ".claude/skills"},
+	{Name: ".claude/plugins"},
+	{Name: ".claude.json"},
+	{Name: ".mcp.json"},
+	{Name: ".codex"},
+	{Name: ".agents"},
+	{Name: ".gemini"},
+	{Name: ".vscode/tasks.json", Editor: true},
+	{Name: ".vscode/settings.json", Editor: true},
+	{Name: ".vscode/launch.json", Editor: true},
+	{Name: ".vscode/mcp.json", Editor: true},
+	{Name: ".cursor/mcp.json", Editor: true},
+	{Name: ".cursor/hooks.json", Editor: true},
+	{Name: ".zed", Editor: true},
+	{Name: ".idea", Editor: true},
+	{Name: ".envrc"},
+	{Name: ".profile"},
+	{Name: ".bashrc"},
+	{Name: ".bash_profile"},
+	{Name: ".bash_login"},
+	{Name: ".bash_logout"},
+	{Name: ".bash_aliases"},
+	{Name: ".zshrc"},
+	{Name: ".zshenv"},
+	{Name: ".zprofile"},
+	{Name: ".zlogin"},
+	{Name: ".zlogout"},
+	{Name: ".config/fish"},
+	{Name: ".config/autostart"},
+	{Name: ".config/environment.d"},
+	{Name: ".config/systemd", Patterns: []string{".config/systemd", ".local/share/systemd"}},
+	{Name: "Library/LaunchAgents", Patterns: []string{"Library/LaunchAgents", "Library/LaunchDaemons"}},
+}
+
+// Spellings returns the patterns that the name stands for.
+func (n Name) Spellings() []string {
+	if n.Patterns == nil {
+		return []string{n.Name}
+	}
+	return n.Patterns
+}
+
+// Protected returns the protected names that are in force.
+func (p *Policy) Protected() []Name {
+	return slices.DeleteFunc(slices.Clone(names), func(n Name) bool { return slices.Contains(p.Unprotected, n.Name) })
+}
+
+// class says how a path stands to the protected names.
+type class struct {
+	protected  *Name // the path is this name, or lies below it
+	leadsTo    *Name // the path is a folder that this name would lie in, such as .claude
+	gitPointer bool  // the path ends in .git
+}
+
+// classify judges a path under its own name and under every alias that it has.
+func (p *Policy) classify(path string) class {
+	c := p.classifyName(path)
+	for _, alias := range p.Aliases {
+		if c.protected != nil {
+			break
+		}
+		if spelled, target := p.comparable(path), p.comparable(alias.Target); Within(spelled, target) {
+			other := p.classifyName(alias.As + spelled[len(target):])
+			c.protected, c.gitPointer = other.protected, c.gitPointer || other.gitPointer
+			if c.leadsTo == nil {
+				c.leadsTo = other.leadsTo
+			}
+		}
+	}
+	return c
+}
+
+// comparable folds a path where the system's usual filesystem does.
+func (p *Policy) comparable(path string) string {
+	if p.OS == "darwin" {
+		return Fold(path)
+	}
+	return path
+}
+
+func (p *Policy) classifyName(path string) (c class) {
+	inPackage := false
+	for rest := path; rest != ""; {
+		rest = strings.TrimPrefix(rest, "/")
+		first, _, _ := strings.Cut(rest, "/")
+		if mayStartName(first) {
+			p.matchNames(Fold(rest), inPackage, &c)
+			if c.protected != nil {
+				break
+			}
+		}
+		inPackage = inPackage || first == "node_modules"
+		rest = rest[len(first):]
+	}
+	return c
+}
+
+// mayStartName cheaply rules out nearly every component, since the gate asks on each change.
+func mayStartName(component string) bool {
+	n := len(component)
+	return n > 0 && component[0] == '.' || n > 4 && component[n-4] == '.' && strings.EqualFold(component[n-3:], "git") ||
+		strings.EqualFold(component, "library") || !isASCII(component)
+}
+
+func (p *Policy) matchNames(folded string, inPackage bool, c *class) {
+	for i := range names {
+		n := &names[i]
+		if n.Editor && inPackage || slices.Contains(p.Unprotected, n.Name) {
+			continue
+		}
+		c.gitPointer = c.gitPointer || n.Name == GitPointer && folded == ".git"
+		for _, pattern := range n.Spellings() {
+			switch how, below := matchPattern(pattern, folded); {
+			case how == covers && (n.Name != GitHooks || !isSample(below)):
+				c.protected = n
+				return
+			case how == leads && c.leadsTo == nil:
+				c.leadsTo = n
+			}
+		}
+	}
+}
+
+func isSample(belowHooks string) bool {
+	return strings.HasSuffix(belowHooks, ".sample") && !strings.Contains(belowHooks, "/")
+}
+
+type matching int8
+
+const (
+	misses matching = iota
+	leads           // the path ended before the pattern did
+	covers
+)
+
+// matchPattern holds the start of a relative path against a pattern, and returns what lies below the match.
+func matchPattern(pattern, path string) (how matching, below string) {
+	for pattern != "" {
+		if path == "" {
+			return leads, ""
+		}
+		var want, got string
+		want, pattern, _ = strings.Cut(pattern, "/")
+		got, path, _ = strings.Cut(path, "/")
+		if want == "**" {
+			for ; path != ""; _, path, _ = strings.Cut(path, "/") {
+				if how, below = matchPattern(pattern, path); how == covers {
+					return how, below
+				}
+			}
+			return leads, ""
+		}
+		if !matchComponent(want, got) {
+			return misses, ""
+		}
+	}
+	return covers, path
+}
+
+func matchComponent(want, got string) bool {
+	if suffix, ok := strings.CutPrefix(want, "*"); ok {
+		return strings.HasSuffix(got, suffix)
+	}
+	if prefix, ok := strings.CutSuffix(want, "*"); ok {
+		return strings.HasPrefix(got, prefix)
+	}
+	return strings.EqualFold(want, got)
+}
+
+// Fold maps the spellings that a case-insensitive filesystem takes for one name onto one string.
+// Such filesystems also read the long s as s, and skip zero-width characters.
+func Fold(s string) string {
+	if isASCII(s) {
+		return strings.ToLower(s)
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, s)
+}
+
+func isASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}

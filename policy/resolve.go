@@ -1,0 +1,264 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"svc/hint"
+)
+
+// resolver builds one Policy.
+type resolver struct {
+	*Policy
+	req    Request
+	disk   disk
+	grants []grant // checked once every writable place is known
+}
+
+type grant struct {
+	Rule
+	links []Link
+}
+
+// Resolve turns a request into a policy. It reads the disk and changes nothing.
+func Resolve(req Request) (*Policy, error) {
+	r := &resolver{Policy: &Policy{OS: req.OS}, req: req, disk: disk{}}
+	for _, step := range []func() error{
+		r.checkLimit, r.addHome, r.addScratch, r.addDir, r.addLayers, r.addWorktree, r.addGuarded, r.checkGrants, r.addImplied,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	r.addPrivate()
+	r.findAliases()
+	if v := r.Decide(r.Dir); v.Key == KeyProtected {
+		return nil, hint.With(fmt.Errorf("dir %s lies in the protected name %s", r.Dir, v.Subject),
+			"choose another folder, or add unprotect = [%q] under [fence]", v.Subject)
+	} else if v.Access == Closed {
+		return nil, hint.With(fmt.Errorf("dir %s is closed by %s", r.Dir, v.Rule()), "choose another folder, or narrow that rule")
+	}
+	slices.SortStableFunc(r.Rules, func(a, b Rule) int {
+		return cmp.Or(cmp.Compare(depthOf(a.Path), depthOf(b.Path)), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Glob, b.Glob))
+	})
+	var err error
+	r.Network, err = resolveNetwork(req.Layers)
+	return r.Policy, err
+}
+
+func (r *resolver) checkLimit() error {
+	count := 0
+	for _, l := range r.req.Layers {
+		if !l.Preset {
+			count += len(l.Write) + len(l.Read) + len(l.Readonly) + len(l.Deny) + len(l.Sockets)
+		}
+	}
+	if count > MaxPaths {
+		return hint.With(fmt.Errorf("the fence has %d paths, and the limit is %d", count, MaxPaths), "grant a common parent folder instead")
+	}
+	return nil
+}
+
+func (r *resolver) addHome() error {
+	home, err := r.disk.resolve(r.req.Home)
+	r.Home = home.path
+	r.noteLinks(home.links, Link{})
+	return err
+}
+
+func (r *resolver) addDir() error {
+	rule := Rule{Access: Write, Key: KeyDir}
+	if r.req.Clone != "" {
+		rule = Rule{Access: Read, Key: KeyRead, Source: "clone"}
+	}
+	dir, err := r.add(r.req.Dir, rule)
+	switch {
+	case err != nil:
+		return err
+	case Within(r.comparable(r.Home), r.comparable(dir.Path)):
+		return hint.With(fmt.Errorf("dir %s would open all of your home folder", dir.Path), "work in a project's folder, and grant more with write or read")
+	case !dir.IsDir:
+		return hint.With(fmt.Errorf("dir %s is not a folder", r.req.Dir), "create it, or correct dir")
+	case r.req.Clone != "":
+		dir, err = r.add(r.req.Clone, Rule{Access: Write, Key: KeyScratch, Source: "clone", Implied: true})
+	}
+	r.Dir = dir.Path
+	return err
+}
+
+func (r *resolver) addLayers() error {
+	for _, l := range r.req.Layers {
+		lists := []struct {
+			paths []string
+			Rule
+		}{
+			{l.Write, Rule{Access: Write, Key: KeyWrite}},
+			{l.Read, Rule{Access: Read, Key: KeyRead}},
+			{l.Readonly, Rule{Access: Read, Key: KeyReadonly}},
+			{l.Deny, Rule{Access: Closed, Key: KeyDeny}},
+		}
+		for _, list := range lists {
+			if l.Preset && list.Key == KeyRead {
+				continue // see addImplied
+			}
+			list.Source = l.Source
+			for _, path := range list.paths {
+				if err := r.addListed(path, list.Rule); err != nil {
+					return err
+				}
+			}
+		}
+		if err := cmp.Or(r.addUnprotected(l), r.addSockets(l)); err != nil {
+			return err
+		}
+		r.MacOS = append(r.MacOS, l.MacOS...)
+	}
+	slices.Sort(r.MacOS)
+	r.MacOS = slices.Compact(r.MacOS)
+	return nil
+}
+
+func (r *resolver) addListed(path string, rule Rule) error {
+	root, glob := r.splitGlob(path)
+	literal := glob == "" || r.disk.lstat(path).exists
+	switch {
+	case !rule.Restricts() && !literal && strings.Contains(glob, "*"):
+		return hint.With(fmt.Errorf("%s %s: only readonly and deny take globs", rule.Key, path), "name the folder instead")
+	case literal || !rule.Restricts():
+		// A name such as [id] may be meant literally, so a restriction takes it both ways.
+		if _, err := r.add(path, rule); err != nil || glob == "" || !rule.Restricts() {
+			return err
+		}
+	case !doublestar.ValidatePattern(glob):
+		return hint.With(fmt.Errorf("%s %s is not a valid glob", rule.Key, path), "close its brackets, or escape them with a backslash")
+	}
+	rule.Glob = glob
+	_, err := r.add(root, rule)
+	return err
+}
+
+// splitGlob finds the first component with a wildcard. The names of dir and home are never patterns.
+func (r *resolver) splitGlob(path string) (root, glob string) {
+	literal := 0
+	for _, base := range []string{r.req.Home, r.req.Dir, r.req.Clone} {
+		if base != "" && Within(path, base) {
+			literal = max(literal, len(base))
+		}
+	}
+	wildcard := strings.IndexAny(path[literal:], "*?[{")
+	if wildcard < 0 {
+		return path, ""
+	}
+	slash := strings.LastIndexByte(path[:literal+wildcard], '/')
+	return path[:slash+1], path[slash+1:]
+}
+
+// add resolves path and appends the rule for it.
+func (r *resolver) add(path string, rule Rule) (Rule, error) {
+	g, err := r.locate(path, rule)
+	if err != nil {
+		return rule, err
+	}
+	r.Rules = append(r.Rules, g.Rule)
+	if !rule.Restricts() && !rule.Implied {
+		r.grants = append(r.grants, g)
+	}
+	r.noteLinks(g.links, Link{Pinned: rule.Restricts(), Granting: !rule.Restricts() && !rule.Implied})
+	return g.Rule, nil
+}
+
+func (r *resolver) locate(path string, rule Rule) (grant, error) {
+	if !filepath.IsAbs(path) {
+		return grant{}, fmt.Errorf("%s %q is not an absolute path", rule.Key, path)
+	}
+	at, err := r.disk.resolve(path)
+	rule.Path, rule.Exists, rule.IsDir = at.path, at.exists, at.mode.IsDir()
+	if len(at.links) > 0 {
+		rule.Typed = filepath.Clean(path)
+	}
+	rule.FoldCase = r.OS == "darwin" || rule.Restricts() && !rule.Implied && ignoresCase(at.path)
+	return grant{rule, at.links}, err
+}
+
+// noteLinks records symlinks, with the flags of like.
+func (p *Policy) noteLinks(links []Link, like Link) {
+	for _, link := range links {
+		i := slices.IndexFunc(p.Links, func(l Link) bool { return l.Path == link.Path })
+		if i < 0 {
+			i, p.Links = len(p.Links), append(p.Links, link)
+		}
+		p.Links[i].Pinned = p.Links[i].Pinned || like.Pinned
+		p.Links[i].Granting = p.Links[i].Granting || like.Granting
+	}
+}
+
+func (r *resolver) addUnprotected(l Layer) error {
+	for _, name := range l.Unprotect {
+		i := slices.IndexFunc(names, func(n Name) bool { return strings.EqualFold(n.Name, strings.TrimSuffix(name, "/")) })
+		if i < 0 {
+			return hint.With(fmt.Errorf("unprotect %q is not a protected name", name), "spell it as `svc explain` lists it, such as %q", GitHooks)
+		}
+		if !slices.Contains(r.Unprotected, names[i].Name) {
+			r.Unprotected = append(r.Unprotected, names[i].Name)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) addSockets(l Layer) error {
+	for _, path := range l.Sockets {
+		if path == "ssh-agent" {
+			if path = r.req.SSHAgent; path == "" {
+				return hint.With(fmt.Errorf("sockets lists ssh-agent, and no agent was found"), "start one, or give its socket's path instead")
+			}
+		}
+		g, err := r.locate(path, Rule{Key: "sockets", Access: Read})
+		if err != nil {
+			return err
+		}
+		r.Sockets = append(r.Sockets, g.Path)
+		r.grants = append(r.grants, g)
+		r.noteLinks(g.links, Link{Granting: true})
+	}
+	return nil
+}
+
+// checkGrants refuses a grant that names svc's own files, or that the job could point elsewhere for its next run.
+func (r *resolver) checkGrants() error {
+	for _, g := range r.grants {
+		if r.isOwn(g.Path) {
+			return hint.With(fmt.Errorf("%s %s is svc's own, and nothing opens that", g.Key, g.Path), "keep the job's files elsewhere, such as in $SVC_STATE")
+		}
+		if link := r.writableLink(g.links); link != "" {
+			return hint.With(fmt.Errorf("%s %s leads through the symlink %s, which the job could change", g.Key, g.Typed, link),
+				"if %s is what you mean, name it directly", g.Path)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) writableLink(links []Link) string {
+	for _, link := range links {
+		for _, rule := range r.Rules {
+			if rule.Access == Write && !rule.Private && Within(r.comparable(link.Path), r.comparable(rule.Path)) {
+				return link.Path
+			}
+		}
+	}
+	return ""
+}
+
+// CouldRewrite reports whether the job could change what an absolute path leads to.
+func (p *Policy) CouldRewrite(path string) bool {
+	real, links, err := RealPath(path)
+	writable := func(path string) bool {
+		v := p.Decide(path)
+		return v.Access == Write && v.Key != KeyDevice && v.Source != sourcePrivate
+	}
+	return err != nil || writable(real) || slices.ContainsFunc(links, func(l Link) bool { return writable(l.Path) })
+}

@@ -1,0 +1,74 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Watched lists the places that the tripwire watches by default. They need not exist.
+type Watched struct {
+	// Paths are watched with all below them: the user's files that make code run later, the protected names at
+	// the top of each write grant, their targets, and readonly and deny paths.
+	Paths []string
+	// Roots are the write grants. Deeper in them, whatever Decide does not call writable is watched too.
+	Roots []string
+}
+
+// userAgentFolders hold the sessions of the user's own agents, so only their settings are worth watching.
+var userAgentFolders = map[string][]string{
+	".codex":          {".codex/config.toml"},
+	".gemini":         {".gemini/settings.json"},
+	".claude.json":    nil,
+	".claude/plugins": nil,
+}
+
+// Watched returns the places that the job must not write and that matter most.
+func (p *Policy) Watched() Watched {
+	w := Watched{Roots: p.WriteRoots()}
+	for _, n := range p.Protected() {
+		for _, name := range n.literalSpellings() {
+			inHome, narrowed := userAgentFolders[name]
+			if !narrowed && !n.Editor && !strings.HasPrefix(name, ".git/") {
+				inHome = []string{name}
+			}
+			for _, name := range inHome {
+				w.Paths = append(w.Paths, Join(p.Home, name))
+			}
+			for _, root := range w.Roots {
+				if inGitDir, ok := strings.CutPrefix(name, ".git/"); ok && strings.HasSuffix(root, ".git") {
+					w.Paths = append(w.Paths, Join(root, inGitDir))
+				} else if root != p.Home {
+					w.Paths = append(w.Paths, Join(root, name))
+				}
+			}
+		}
+	}
+	w.Paths = append(w.Paths, Join(p.Home, ".ssh/authorized_keys"), Join(p.Home, ".ssh/config"), Join(p.Home, ".ssh/rc"))
+	for _, alias := range p.Aliases {
+		if p.Decide(alias.Target).Access != Write {
+			w.Paths = append(w.Paths, alias.Target)
+		}
+	}
+	for _, r := range p.Rules {
+		if r.Glob == "" && (r.Key == KeyReadonly || r.Key == KeyDeny) {
+			w.Paths = append(w.Paths, r.Path)
+		}
+	}
+	slices.Sort(w.Paths)
+	w.Paths = slices.Compact(w.Paths)
+	return w
+}
+
+// literalSpellings returns the usual files behind a name's patterns.
+func (n Name) literalSpellings() (literal []string) {
+	for _, pattern := range n.Spellings() {
+		pattern = strings.TrimPrefix(pattern, "*")
+		if stem, ok := strings.CutSuffix(pattern, "*"); ok {
+			literal = append(literal, stem+".json", stem+".local.json")
+		} else if !strings.Contains(pattern, "*") {
+			literal = append(literal, filepath.Clean(pattern))
+		}
+	}
+	return literal
+}

@@ -1,0 +1,3 @@
+package watch
+
+func newBackend(emit func(Change)) (backend, error) { return newNotifier(emit) }

@@ -1,0 +1,116 @@
+package watch
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// markerPrefix starts the name of the short-lived file by which sync finds the end of the kernel's queue.
+const markerPrefix = ".svc-sync-"
+
+// notifier is the backend over fsnotify.
+type notifier struct {
+	watcher *fsnotify.Watcher
+	markers sync.Map // path to the channel that its removal closes
+}
+
+func newNotifier(emit func(Change)) (*notifier, error) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, err
+	}
+	n := &notifier{watcher: watcher}
+	// fsnotify may send an error while it holds the lock that add and remove need, so errors never wait for emit.
+	lost := make(chan error, 1)
+	go func() {
+		for err := range watcher.Errors {
+			if errors.Is(err, fsnotify.ErrEventOverflow) {
+				select {
+				case lost <- ErrOverflow:
+				default:
+				}
+			}
+		}
+	}()
+	go n.forward(lost, emit)
+	return n, nil
+}
+
+func (n *notifier) forward(lost <-chan error, emit func(Change)) {
+	for {
+		select {
+		case err := <-lost:
+			emit(Change{Op: Lost, Err: err})
+		case e, open := <-n.watcher.Events:
+			if !open {
+				return
+			}
+			if !n.isMarker(e.Name) {
+				emit(Change{Path: filepath.Clean(e.Name), Op: opOf(e)})
+			}
+		}
+	}
+}
+
+func (n *notifier) isMarker(path string) bool {
+	if !strings.Contains(path, markerPrefix) {
+		return false
+	}
+	if seen, ok := n.markers.LoadAndDelete(path); ok {
+		close(seen.(chan struct{}))
+		return true
+	}
+	return filepath.Dir(path) == filepath.Clean(os.TempDir())
+}
+
+func opOf(e fsnotify.Event) Op {
+	switch {
+	case e.Has(fsnotify.Remove):
+		return Remove
+	case e.Has(fsnotify.Rename):
+		return Rename
+	case e.Has(fsnotify.Create):
+		return Create
+	case e.Has(fsnotify.Write):
+		return Write
+	default:
+		return Chmod
+	}
+}
+
+func (n *notifier) add(dir string) error { return n.watcher.Add(dir) }
+
+// The kernel may have dropped the watch already, with its folder.
+func (n *notifier) remove(dir string) { _ = n.watcher.Remove(dir) }
+
+func (n *notifier) recursive() bool { return false }
+
+// sync causes one more change and waits for it, since changes arrive in order.
+func (n *notifier) sync() {
+	const withoutMarker = 20 * time.Millisecond
+	marker, err := os.CreateTemp("", markerPrefix)
+	if err != nil {
+		time.Sleep(withoutMarker)
+		return
+	}
+	_ = marker.Close()
+	path := filepath.Clean(marker.Name())
+	patience := time.Second
+	if n.add(path) != nil {
+		patience = withoutMarker
+	}
+	seen := make(chan struct{})
+	n.markers.Store(path, seen)
+	_ = os.Remove(path)
+	await(seen, patience)
+	n.markers.Delete(path)
+	n.remove(path)
+}
+
+func (n *notifier) close() error { return n.watcher.Close() }

@@ -3,6 +3,7 @@ package systemd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,12 +35,13 @@ func Connect(ctx context.Context) (*Manager, error) {
 	})
 	if err != nil {
 		return nil, hint.With(fmt.Errorf("your systemd user manager does not answer: %w", err),
-			"log in as this user directly (not through su or sudo), or start the manager with: sudo loginctl enable-linger %s", uid)
+			"log in as this user directly (not through su or sudo), or start the manager with: %s", LingerCommand())
 	}
 	return &Manager{conn}, nil
 }
 
 // Enable makes the unit start with the manager from now on, and starts it anew.
+// Given the path of a file that is outside the manager's folders, it links the file there.
 func (m *Manager) Enable(ctx context.Context, unit string) error {
 	if _, _, err := m.EnableUnitFilesContext(ctx, []string{unit}, false, true); err != nil {
 		return fmt.Errorf("enabling %s: %w", unit, err)
@@ -47,6 +49,7 @@ func (m *Manager) Enable(ctx context.Context, unit string) error {
 	if err := m.ReloadContext(ctx); err != nil {
 		return err
 	}
+	unit = filepath.Base(unit)
 	// A unit that failed too often refuses to start. The call fails if the unit is not loaded, which is as good.
 	_ = m.ResetFailedUnitContext(ctx, unit)
 	return await(ctx, "starting", unit, m.RestartUnitContext)
@@ -63,9 +66,13 @@ func (m *Manager) Disable(ctx context.Context, unit string) error {
 	return m.ReloadContext(ctx)
 }
 
-// Stop stops the unit and waits until it has ended.
+// Stop stops the unit and waits until it has ended. An unknown unit is no error.
 func (m *Manager) Stop(ctx context.Context, unit string) error {
-	return await(ctx, "stopping", unit, m.StopUnitContext)
+	err := await(ctx, "stopping", unit, m.StopUnitContext)
+	if refusal, ok := errors.AsType[dbus.Error](err); ok && refusal.Name == "org.freedesktop.systemd1.NoSuchUnit" {
+		return nil
+	}
+	return err
 }
 
 // Property returns one of the unit's text properties, such as ActiveState or UnitFileState.

@@ -1,0 +1,148 @@
+package event
+
+import (
+	"cmp"
+	"sync"
+	"time"
+)
+
+const (
+	// Each rule has its own share, so that a flood against one cannot hide an attempt on another.
+	listedPerRule = 250
+	listedPerRun  = 2000
+	// Repeats are written after this long, then at doubling intervals, and when the run ends.
+	firstFold = 2 * time.Second
+)
+
+// OpUnlisted is the op of the event that counts the denials beyond the limits.
+const OpUnlisted = "unlisted"
+
+// Denial is an attempt that the fence stopped, Count times.
+type Denial struct {
+	Op      string `json:"op"`
+	Path    string `json:"path,omitempty"`
+	Host    string `json:"host,omitempty"`
+	Rule    string `json:"rule,omitempty"`
+	Program string `json:"program,omitempty"`
+	Count   int    `json:"count"`
+}
+
+// Target is the path or the host.
+func (d Denial) Target() string { return cmp.Or(d.Path, d.Host) }
+
+// Key is the same for repeats of one attempt.
+func (d Denial) Key() string { return d.Op + " " + d.Target() }
+
+type tally struct {
+	Denial
+	written int
+}
+
+// Denials logs one run's denials in bounded space: the first of a kind at once, repeats as a count.
+// The counts of its events add up to Total. It is safe for concurrent use.
+type Denials struct {
+	log      *Log
+	job, run string
+
+	mu       sync.Mutex
+	byKey    map[string]*tally
+	perRule  map[string]int
+	listed   []*tally
+	unlisted tally
+	total    int
+	foldIn   time.Duration
+	timer    *time.Timer
+	closed   bool
+	err      error
+}
+
+// NewDenials starts counting for one run.
+func NewDenials(log *Log, job, run string) *Denials {
+	return &Denials{
+		log: log, job: job, run: run, foldIn: firstFold,
+		byKey: map[string]*tally{}, perRule: map[string]int{},
+		unlisted: tally{Denial: Denial{Op: OpUnlisted, Rule: "too many different denials to list"}},
+	}
+}
+
+// Add counts a denial; a Count of 0 means 1.
+func (d *Denials) Add(denial Denial) {
+	count := max(denial.Count, 1)
+	denial = Denial{clip(denial.Op), clip(denial.Path), clip(denial.Host), clip(denial.Rule), clip(denial.Program), 0}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	t := d.tallyOf(denial)
+	t.Count += count
+	d.total += count
+	if t.written == 0 || d.closed {
+		d.write(t)
+	} else if d.timer == nil {
+		d.timer = time.AfterFunc(d.foldIn, d.fold)
+	}
+}
+
+func (d *Denials) tallyOf(denial Denial) *tally {
+	key := denial.Key()
+	if t := d.byKey[key]; t != nil {
+		return t
+	}
+	if len(d.listed) == listedPerRun || d.perRule[denial.Rule] == listedPerRule {
+		return &d.unlisted
+	}
+	t := &tally{Denial: denial}
+	d.byKey[key] = t
+	d.perRule[denial.Rule]++
+	d.listed = append(d.listed, t)
+	return t
+}
+
+func (d *Denials) fold() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.timer, d.foldIn = nil, 2*d.foldIn
+	d.write(append(d.listed, &d.unlisted)...)
+}
+
+// write logs what these tallies have gained since they were last written.
+func (d *Denials) write(tallies ...*tally) {
+	var events []Event
+	for _, t := range tallies {
+		if t.Count > t.written {
+			events = append(events, Event{Event: Denied, Job: d.job, Run: d.run, Op: t.Op, Path: t.Path, Host: t.Host,
+				Rule: t.Rule, Program: t.Program, Count: t.Count - t.written})
+			t.written = t.Count
+		}
+	}
+	if len(events) > 0 {
+		d.err = cmp.Or(d.err, d.log.Write(events...))
+	}
+}
+
+// Close writes the repeats that are still owed, and returns the first error that any write met.
+func (d *Denials) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed = true; d.timer != nil {
+		d.timer.Stop()
+	}
+	d.write(append(d.listed, &d.unlisted)...)
+	return d.err
+}
+
+// Total counts every attempt, repeats included.
+func (d *Denials) Total() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.total
+}
+
+// Distinct lists the different denials, in the order in which they first came.
+func (d *Denials) Distinct() []Denial {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var distinct []Denial
+	for _, t := range d.listed {
+		distinct = append(distinct, t.Denial)
+	}
+	return distinct
+}

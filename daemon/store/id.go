@@ -1,0 +1,41 @@
+package store
+
+import (
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// An ID is a time in UTC to the microsecond, 20270102-023000-123456, so IDs sort as runs began.
+const idLayout = "20060102-150405.000000"
+
+// NewRunID returns an ID for a run that will not be recorded.
+func NewRunID(now time.Time) string {
+	return strings.Replace(now.UTC().Format(idLayout), ".", "-", 1)
+}
+
+// NewRunID returns an ID that sorts after all of the job's others, even if the clock has been set back.
+// Otherwise retention would drop the newest runs first.
+func (s *Store) NewRunID(job string, now time.Time) string {
+	newest := ""
+	names, _ := listNames(s.jobDir(job))
+	for _, name := range names {
+		if name > newest && isID(name) {
+			newest = name
+		}
+	}
+	if id := NewRunID(now); id > newest {
+		return id
+	}
+	// A random step keeps apart processes that look at the same moment.
+	return NewRunID(idTime(newest).Add(time.Microsecond + rand.N(100*time.Millisecond)))
+}
+
+func isID(name string) bool {
+	return len(name) == len(idLayout) && name[8] == '-' && name[15] == '-' && name[0] >= '0' && name[0] <= '9'
+}
+
+func idTime(id string) time.Time {
+	at, _ := time.Parse(idLayout, id[:15]+"."+id[16:])
+	return at.Local()
+}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Prune deletes all but the job's newest keep runs. Skips have a small allowance of their own, and live runs stay.
+func (s *Store) Prune(job string, keep int) error {
+	entries, err := s.entries(job)
+	if err == nil {
+		err = s.remove(job, beyond(entries, false, max(keep, 1)))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot prune the history of %s: %w", job, err)
+	}
+	return nil
+}
+
+// beyond returns the skips, or the real runs, after the first keep.
+func beyond(entries []entry, skipped bool, keep int) []entry {
+	var excess []entry
+	for _, e := range entries {
+		if e.skipped == skipped {
+			if keep--; keep < 0 {
+				excess = append(excess, e)
+			}
+		}
+	}
+	return excess
+}
+
+func (s *Store) remove(job string, entries []entry) error {
+	var errs []error
+	for _, e := range entries {
+		if _, err := os.Lstat(s.livePath(job, e.id)); err == nil && s.IsLive(job, e.id) {
+			continue
+		}
+		// The record goes first: a folder without one is no longer part of the history.
+		_ = os.Remove(s.livePath(job, e.id))
+		_ = os.Remove(s.recordPath(job, e.id))
+		errs = append(errs, removeTree(s.RunDir(job, e.id)))
+		if e.skipped {
+			_ = os.Remove(s.RunDir(job, e.id) + skipMark)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// removeTree is os.RemoveAll that gets past the read-only folders a job may have left, and follows no link out.
+func removeTree(dir string) error {
+	err := os.RemoveAll(dir)
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	root, rootErr := os.OpenRoot(dir)
+	if rootErr != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = root.Chmod(filepath.FromSlash(path), 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

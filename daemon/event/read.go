@@ -67,19 +67,18 @@ func (l *Log) Follow(ctx context.Context, filter Filter, visit func(Event) error
 
 // reader keeps its place by holding the file open, so that renames cannot confuse it.
 type reader struct {
-	log     *Log
-	filter  Filter
-	visit   func(Event) error
-	file    *os.File
-	lines   *bufio.Reader
-	partial []byte
+	log    *Log
+	filter Filter
+	visit  func(Event) error
+	file   *os.File
+	lines  *bufio.Reader
 }
 
 // longestLine is above any line that Write makes, so only garbage is longer.
 const longestLine = 1 << 19
 
 func newReader(log *Log, filter Filter, visit func(Event) error) *reader {
-	return &reader{log: log, filter: filter, visit: visit, lines: bufio.NewReaderSize(nil, 64<<10)}
+	return &reader{log: log, filter: filter, visit: visit, lines: bufio.NewReaderSize(nil, longestLine)}
 }
 
 func (r *reader) close() {
@@ -96,7 +95,7 @@ func (r *reader) catchUp() error {
 	}
 	for _, file := range newer {
 		r.close()
-		r.file, r.partial = file, nil
+		r.file = file
 		r.lines.Reset(file)
 		if info, statErr := file.Stat(); err == nil && statErr == nil && info.ModTime().Add(2*time.Second).Before(r.filter.Since) {
 			_, err = file.Seek(info.Size(), io.SeekStart)
@@ -143,20 +142,17 @@ func (r *reader) drain() error {
 	r.rewindIfEmptied()
 	for {
 		line, err := r.lines.ReadSlice('\n')
-		if err != nil || len(r.partial) > 0 {
-			r.partial = append(r.partial, line[:min(len(line), longestLine-len(r.partial))]...)
-			line = r.partial
-		}
 		switch {
 		case err == nil:
-			r.partial = r.partial[:0]
 			if e, ok := r.filter.match(line); ok {
 				if err := r.visit(e); err != nil {
 					return err
 				}
 			}
 		case errors.Is(err, io.EOF):
-			return nil
+			// Half a line is read again when it is whole.
+			_, err = r.file.Seek(-int64(len(line)), io.SeekCurrent)
+			return err
 		case !errors.Is(err, bufio.ErrBufferFull):
 			return fmt.Errorf("cannot read the event log: %w", err)
 		}
@@ -166,9 +162,8 @@ func (r *reader) drain() error {
 // rewindIfEmptied handles a log that the user has truncated in place.
 func (r *reader) rewindIfEmptied() {
 	at, _ := r.file.Seek(0, io.SeekCurrent)
-	if info, err := r.file.Stat(); err == nil && info.Size() < at-int64(len(r.partial)) {
+	if info, err := r.file.Stat(); err == nil && info.Size() < at {
 		_, _ = r.file.Seek(0, io.SeekStart)
-		r.partial = nil
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"svc/policy"
 )
 
 // Op is what happened to a path.
@@ -19,6 +21,9 @@ const (
 	Chmod  Op = "chmod"  // mode, owner, times or link count
 	Lost   Op = "lost"   // changes may have been missed, and Err says why
 )
+
+// LostEvent names a Lost change in the event log.
+const LostEvent = "watch_lost"
 
 // Change is one thing that happened.
 type Change struct {
@@ -160,7 +165,7 @@ func (h *Hub) dispatch(c Change) {
 	if c.Op == Rename {
 		// The kernel follows the folders below to their new names, which nobody asked about.
 		for dir := range h.dirs {
-			if Within(dir, c.Path) {
+			if policy.Within(dir, c.Path) {
 				offered = h.offer(dir, c, offered)
 				h.forget(dir)
 			}

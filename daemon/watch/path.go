@@ -5,19 +5,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// Within tells whether path is dir or lies below it. Both must be clean.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}
-
-// Spellings returns the names to watch for an absolute path that need not exist: each symlink on the way to it,
+// spellings returns the names to watch for an absolute path that need not exist: each symlink on the way to it,
 // and last the real path.
-func Spellings(path string) []string {
+func spellings(path string) []string {
 	const maxLinks = 40
 	var links []string
 	at, rest := "/", strings.Split(path, "/")
@@ -38,9 +33,21 @@ func Spellings(path string) []string {
 	return append(links, at)
 }
 
+// Real resolves the symlinks in an absolute path that need not exist.
+func Real(path string) string {
+	names := spellings(path)
+	return names[len(names)-1]
+}
+
+// ChangedSince goes by the inode's change time, which no program can set.
+func ChangedSince(path string, since time.Time) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && time.Unix(stat.Ctim.Unix()).After(since)
+}
+
 // Resolved returns the targets that watch t by its real path, and the symlinks that lead there.
 func Resolved(t Target) []Target {
-	names := Spellings(t.Path)
+	names := spellings(t.Path)
 	t.Path = names[len(names)-1]
 	targets := []Target{t}
 	for _, link := range names[:len(names)-1] {

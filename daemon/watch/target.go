@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"svc/hint"
+	"svc/policy"
 )
 
 // ErrTooLarge is the cause of a Lost change when a tree has more folders than its Limit.
@@ -29,9 +30,9 @@ type target struct {
 func (t *target) covers(path string) bool {
 	switch t.Depth {
 	case Tree:
-		return Within(path, t.Path)
+		return policy.Within(path, t.Path)
 	case Entries:
-		return path == t.Path || Within(path, t.Path) && filepath.Dir(path) == t.Path
+		return path == t.Path || policy.Within(path, t.Path) && filepath.Dir(path) == t.Path
 	default:
 		return path == t.Path
 	}
@@ -116,7 +117,7 @@ func (w *Watch) recheck(t *target) {
 		w.emit(t, Change{Path: t.Path, Op: Remove})
 	case t.Depth != Self && t.folder.Load():
 		w.walk(t, t.Path, false)
-	case w.changed(t.Path):
+	case ChangedSince(t.Path, w.since):
 		w.emit(t, Change{Path: t.Path, Op: Write})
 	}
 }
@@ -170,18 +171,12 @@ func (w *Watch) survey(t *target, dir string, fresh bool) (below []string) {
 		switch {
 		case fresh:
 			w.emit(t, Change{Path: path, Op: Create})
-		case !entered && (t.Want == nil || t.Want(path)) && w.changed(path):
+		case !entered && (t.Want == nil || t.Want(path)) && ChangedSince(path, w.since):
 			explained = w.emit(t, Change{Path: path, Op: Write})
 		}
 	}
-	if !explained && w.changed(dir) {
+	if !explained && ChangedSince(dir, w.since) {
 		w.emit(t, Change{Path: dir, Op: Write}) // an entry has gone, and its name with it
 	}
 	return below
-}
-
-// changed goes by the inode's change time, which no program can set.
-func (w *Watch) changed(path string) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil && time.Unix(stat.Ctim.Unix()).After(w.since)
 }

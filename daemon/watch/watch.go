@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"svc/policy"
 )
 
 // Depth says how much below a path is watched.
@@ -18,7 +20,7 @@ const (
 	Tree                 // and everything below
 )
 
-// Target is a path to watch. Symlinks in it are not followed: see Spellings.
+// Target is a path to watch. Symlinks in it are not followed: see Resolved.
 type Target struct {
 	Path  string
 	Depth Depth
@@ -126,7 +128,7 @@ func (w *Watch) emit(t *target, c Change) bool {
 
 func (w *Watch) concerns(c Change) bool {
 	return c.Op == Lost || slices.ContainsFunc(w.targets, func(t *target) bool {
-		return t.covers(c.Path) || Within(t.Path, c.Path)
+		return t.covers(c.Path) || policy.Within(t.Path, c.Path)
 	})
 }
 
@@ -182,9 +184,9 @@ func (w *Watch) handle(c Change) {
 		}
 		switch {
 		case c.Op == Write || c.Op == Chmod:
-		case Within(t.Path, c.Path):
+		case policy.Within(t.Path, c.Path):
 			w.follow(t, c)
-		case t.Depth == Tree && Within(c.Path, t.Path) && isDir(c.Path) && t.enters(c.Path, true):
+		case t.Depth == Tree && policy.Within(c.Path, t.Path) && isDir(c.Path) && t.enters(c.Path, true):
 			w.walk(t, c.Path, true)
 		}
 	}

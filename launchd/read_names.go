@@ -1,0 +1,57 @@
+package launchd
+
+import (
+"slices"
+"strings"
+)
+
+// notCarried says why a key has no place in a job file.
+func notCarried(key string) (reason string, known bool) {
+	switch key {
+	case "Disabled":
+		return "the original may be switched off; svc adopt enables the job all the same", true
+	case "ThrottleInterval":
+		return "svc has its own back-off between restarts", true
+	case "TimeOut":
+		return "it never limited the run; set timeout if you want that", true
+	case "ProcessType", "LowPriorityIO", "LowPriorityBackgroundIO", "LegacyTimers":
+		return "svc has no priority classes; nice is the nearest", true
+	case "UserName", "GroupName", "InitGroups", "SessionCreate":
+		return "every job runs as you, in your session", true
+	case "Umask":
+		return "the job gets svc's umask; set it in the command if it matters", true
+	case "AbandonProcessGroup":
+		return "no process outlives its run, so what the job starts in the background ends with it", true
+	case "SoftResourceLimits", "HardResourceLimits":
+		return "svc limits only memory (max_memory); use ulimit in the command", true
+	case "RootDirectory":
+		return "the job sees the real root, through its fence", true
+	case "LimitLoadToSessionType", "LimitLoadToHosts", "LimitLoadFromHosts", "LimitLoadToHardware", "LimitLoadFromHardware":
+		return "the job runs wherever svc does", true
+	case "LaunchOnlyOnce":
+		return "each trigger starts the job again", true
+	case "EnableGlobbing":
+		return "launchd no longer honours it either; arguments stay literal", true
+	case "AssociatedBundleIdentifiers", "EnableTransactions", "EnablePressuredExit", "Debug", "WaitForDebugger", "ServiceIPC",
+		"HopefullyExitsFirst", "HopefullyExitsLast", "MaterializeDatalessFiles", "POSIXSpawnType", "StartOnMount", "BundleProgram":
+		return "it has a meaning only to launchd", true
+	}
+	return "not a key of launchd's manual, so it most likely had no effect; check its spelling", false
+}
+
+// nameOf drops the reversed domain from a label: com.example.backup.daily is backup.daily.
+func nameOf(label string) string {
+	parts := strings.Split(label, ".")
+	switch first := strings.ToLower(parts[0]); {
+	case len(parts) > 2 && (len(first) == 2 || slices.Contains([]string{"com", "org", "net", "dev", "app", "edu", "info", "homebrew"}, first)):
+		// Of com.backup.daily, "daily" alone would say nothing.
+		if len(parts) == 3 && slices.Contains(strings.Fields("agent daemon job service helper plist hourly daily weekly monthly nightly morning update sync"), parts[2]) &&
+			!slices.Contains([]string{"user", "local", "example"}, parts[1]) {
+			return parts[1] + "." + parts[2]
+		}
+		parts = parts[2:]
+	case len(parts) > 1 && slices.Contains([]string{"local", "com", "org", "user"}, first):
+		parts = parts[1:]
+	}
+	return strings.Join(parts, ".")
+}

@@ -1,0 +1,85 @@
+package undo
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// openFile opens a regular file and nothing else.
+func (d disk) openFile(path string, flags int) (*os.File, error) {
+	f, err := d.open(path, flags)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, errors.Join(pathError("open", path, fs.ErrInvalid), f.Close())
+	}
+	return f, nil
+}
+
+// read returns a file's content, which must be of this size.
+func (d disk) read(path string, size int64) (string, bool) {
+	f, err := d.openFile(path, unix.O_RDONLY)
+	if err != nil {
+		return "", false
+	}
+	defer f.Close()
+	content := make([]byte, size+1)
+	n, _ := io.ReadFull(f, content)
+	return string(content[:n]), int64(n) == size
+}
+
+// copyFile makes a new file.
+func (d disk) copyFile(from, to string) error {
+	if d.between("clone", from, to, cloneAt) == nil {
+		return nil
+	}
+	return d.pour(from, to, unix.O_CREAT|unix.O_EXCL)
+}
+
+// pour writes one file's content into another, opened with these flags.
+func (d disk) pour(from, to string, flags int) error {
+	src, err := d.openFile(from, unix.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer src.Close()
+	dst, err := d.openFile(to, unix.O_WRONLY|flags)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(dst, src)
+	return errors.Join(err, dst.Close())
+}
+
+// startsWith reports whether the first size bytes of two files are the same.
+func (d disk) startsWith(path, other string, size int64) bool {
+	var files [2]*os.File
+	var chunks [2][]byte
+	for i, name := range []string{path, other} {
+		f, err := d.openFile(name, unix.O_RDONLY)
+		if err != nil {
+			return false
+		}
+		defer f.Close()
+		files[i], chunks[i] = f, make([]byte, min(size, 128<<10))
+	}
+	for size > 0 {
+		n := min(size, int64(len(chunks[0])))
+		for i, f := range files {
+			if _, err := io.ReadFull(f, chunks[i][:n]); err != nil {
+				return false
+			}
+		}
+		if !bytes.Equal(chunks[0][:n], chunks[1][:n]) {
+			return false
+		}
+		size -= n
+	}
+	return true
+}

@@ -1,0 +1,257 @@
+package undo
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// disk reaches absolute paths without following any symlink, since a job may have planted one anywhere.
+type disk struct {
+	root int // a descriptor of "/"
+	// unlocking, if set, hears of a mode before it is widened for a moment.
+	unlocking func(path string, perm uint32)
+}
+
+func openDisk() (disk, error) {
+	fd, err := unix.Open("/", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	return disk{root: fd}, pathError("open", "/", err)
+}
+
+func (d disk) close() { closeFD(d.root) }
+
+func closeFD(fd int) { _ = unix.Close(fd) }
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+// missing reports whether err means that no real folders lead to such a name.
+func missing(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// openDir goes in steps, because renames can build a tree deeper than one path may be long.
+func (d disk) openDir(path string) (int, error) {
+	const longestStep = 1000
+	from, rest := d.root, path[1:]
+	if rest == "" {
+		rest = "."
+	}
+	for {
+		step := rest
+		if len(step) > longestStep {
+			if cut := strings.LastIndexByte(step[:longestStep], '/'); cut > 0 {
+				step = step[:cut]
+			}
+		}
+		fd, err := openRealDir(from, step)
+		if from != d.root {
+			closeFD(from)
+		}
+		if err != nil || len(step) == len(rest) {
+			return fd, err
+		}
+		from, rest = fd, rest[len(step)+1:]
+	}
+}
+
+// tryIn calls do with a descriptor of the folder.
+func (d disk) tryIn(dir string, do func(fd int) error) error {
+	fd, err := d.openDir(dir)
+	if err != nil {
+		return err
+	}
+	defer closeFD(fd)
+	return do(fd)
+}
+
+// in is tryIn that also gets into the user's own folders that lack read, write or search permission.
+func (d disk) in(dir string, do func(fd int) error) error {
+	err := d.tryIn(dir, do)
+	if errors.Is(err, unix.EACCES) {
+		defer d.unlock(dir, unix.S_IRWXU)()
+		err = d.tryIn(dir, do)
+	}
+	return err
+}
+
+// at calls do with the path's folder and its last name.
+func (d disk) at(op, path string, do func(dir int, name string) error) error {
+	dir, name := split(path)
+	return pathError(op, path, d.in(dir, func(fd int) error { return do(fd, name) }))
+}
+
+// between calls do with the folders and last names of two paths.
+func (d disk) between(op, from, to string, do func(fromDir int, fromName string, toDir int, toName string) error) error {
+	fromDir, fromName := split(from)
+	return d.at(op, to, func(toFD int, toName string) error {
+		return d.in(fromDir, func(fromFD int) error { return do(fromFD, fromName, toFD, toName) })
+	})
+}
+
+// unlock gives the owner these rights on path, and the right to cross what leads to it, until relock is called.
+func (d disk) unlock(path string, rights uint32) (relock func()) {
+	if path == "/" {
+		return func() {}
+	}
+	dir, name := split(path)
+	relockAbove := d.unlock(dir, unix.S_IXUSR)
+	var was State
+	err := d.tryIn(dir, func(fd int) (err error) {
+		if was, err = statAt(fd, name); err != nil {
+			return err
+		}
+		if was.Mode&rights == rights || !was.IsDir() && !was.IsFile() {
+			return fs.ErrInvalid
+		}
+		if d.unlocking != nil {
+			d.unlocking(path, was.Perm())
+		}
+		return d.chmodAt(fd, name, was.Perm()|rights)
+	})
+	if err != nil {
+		return relockAbove
+	}
+	return func() {
+		_ = d.tryIn(dir, func(fd int) error { return d.chmodAt(fd, name, was.Perm()) })
+		relockAbove()
+	}
+}
+
+//nolint:unconvert // The fields of Stat_t differ in width between systems.
+func statAt(dir int, name string) (State, error) {
+	var st unix.Stat_t
+	if err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		return State{}, err
+	}
+	s := State{
+		Mode: uint32(st.Mode), Size: st.Size, Mtime: st.Mtim.Nano(), Ctime: st.Ctim.Nano(),
+		Dev: uint64(st.Dev), Ino: st.Ino, Links: uint64(st.Nlink), UID: st.Uid, GID: st.Gid,
+	}
+	if s.IsSymlink() {
+		target := make([]byte, unix.PathMax)
+		n, err := unix.Readlinkat(dir, name, target)
+		if err != nil {
+			return State{}, err
+		}
+		s.Target = string(target[:n])
+	}
+	return s, nil
+}
+
+// stat returns the zero State if nothing is there.
+func (d disk) stat(path string) (s State, err error) {
+	err = d.at("examine", path, func(dir int, name string) (err error) {
+		s, err = statAt(dir, name)
+		return err
+	})
+	if missing(err) {
+		return State{}, nil
+	}
+	return s, err
+}
+
+type dirEntry struct {
+	name string
+	State
+}
+
+// list returns what a folder holds, by name.
+func (d disk) list(dir string) (entries []dirEntry, err error) {
+	err = d.in(dir, func(fd int) error {
+		names, err := readNames(fd)
+		if err == nil {
+			entries, err = statAll(fd, names)
+		}
+		return err
+	})
+	return entries, pathError("list", dir, err)
+}
+
+func readNames(dir int) (names []string, err error) {
+	fd, err := unix.Openat(dir, ".", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), ".")
+	defer f.Close()
+	return f.Readdirnames(-1)
+}
+
+// statAll leaves out the names that do not exist.
+func statAll(dir int, names []string) ([]dirEntry, error) {
+	slices.Sort(names)
+	entries := make([]dirEntry, 0, len(names))
+	for _, name := range names {
+		s, err := statAt(dir, name)
+		if err == nil {
+			entries = append(entries, dirEntry{name, s})
+		} else if !missing(err) {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// open never blocks on a FIFO, and also opens the user's own files whose mode forbids it.
+func (d disk) open(path string, flags int) (*os.File, error) {
+	var fd int
+	try := func(dir int, name string) (err error) {
+		fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
+		return err
+	}
+	err := d.at("open", path, try)
+	if errors.Is(err, unix.EACCES) {
+		defer d.unlock(path, unix.S_IRUSR|unix.S_IWUSR)()
+		err = d.at("open", path, try)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func (d disk) chmod(path string, perm uint32) error {
+	return d.at("set the mode of", path, func(dir int, name string) error { return d.chmodAt(dir, name, perm) })
+}
+
+// remove removes a file or an empty folder, if it is there.
+func (d disk) remove(path string, isDir bool) error {
+	flags := 0
+	if isDir {
+		flags = unix.AT_REMOVEDIR
+	}
+	err := d.at("remove", path, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
+	if missing(err) {
+		return nil
+	}
+	return err
+}
+
+// removeTree removes one of undo's own folders, which may hold clones of read-only ones.
+func (d disk) removeTree(dir string) error {
+	entries, err := d.list(dir)
+	if missing(err) {
+		return nil
+	}
+	for _, e := range entries {
+		if e.IsDir() {
+			err = errors.Join(err, d.removeTree(child(dir, e.name)))
+		} else {
+			err = errors.Join(err, d.remove(child(dir, e.name), false))
+		}
+	}
+	return errors.Join(err, d.remove(dir, true))
+}
+
+func linkAt(fromDir int, fromName string, toDir int, toName string) error {
+	return unix.Linkat(fromDir, fromName, toDir, toName, 0)
+}

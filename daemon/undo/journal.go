@@ -1,0 +1,282 @@
+package undo
+
+import (
+	"errors"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxRecords bounds the memory that one run's ledger takes.
+const maxRecords = 2_000_000
+
+// A Journal saves the old state of each path just before a run first changes it.
+//
+// Its methods take clean absolute paths with no symlink among their folders, and are called before the change, which
+// may still fail. They never fail themselves: what cannot be saved makes the run partial. They must not be called
+// concurrently.
+type Journal struct {
+	disk
+	ledger
+	dir     string
+	room    int64 // bytes that may still be saved
+	log     *journalLog
+	blobs   int // a descriptor, once log is set
+	records int
+	stopped bool
+	linked  bool // the run has given an older file another name
+}
+
+// NewJournal returns a journal that saves up to budget bytes in dir, a path without symlinks that it creates at the
+// first change. host is a descriptor of the real root folder.
+func NewJournal(host int, dir string, budget int64) *Journal {
+	return &Journal{disk: disk{root: host}, ledger: newLedger(), dir: dir, room: budget}
+}
+
+// Create announces a new name. It is harmless if the name exists.
+func (j *Journal) Create(path string) {
+	if !j.stopped && !j.find(path, false).isOwn() {
+		j.examine(path)
+	}
+}
+
+// Link announces a hard link. Without it, a write through the new name would pass for a write to the run's own file.
+func (j *Journal) Link(from, to string) {
+	if !j.stopped && j.touch(from) != nil {
+		j.linked = true
+	}
+	j.Create(to)
+}
+
+// Modify announces that a file will be opened for writing or truncated.
+func (j *Journal) Modify(path string) {
+	if o := j.alter(path); o != nil {
+		j.copy(path, o)
+	}
+}
+
+// Retouch announces a change of mode, owner, times or extended attributes.
+func (j *Journal) Retouch(path string) { j.alter(path) }
+
+// Remove announces an unlink or, with dir, an rmdir. It reports whether it has removed the file itself, by moving it
+// into the store.
+func (j *Journal) Remove(path string, dir bool) (removed bool) {
+	if j.stopped {
+		return false
+	}
+	n := j.find(path, false)
+	if n.isOwn() {
+		return false
+	}
+	if n.was == nil && !dir && j.takeNew(path, n) {
+		return true
+	}
+	switch o := j.touch(path); {
+	case o == nil:
+	case o.IsDir():
+		j.noteXattrs(path, o)
+	case !dir:
+		return j.save(path, o, unix.Renameat)
+	}
+	return false
+}
+
+// Rename carries out a rename, or an exchange, by calling do, and returns what do returns.
+func (j *Journal) Rename(from, to string, exchange bool, do func() error) error {
+	if j.stopped || j.find(from, false).isAllOwn() && j.find(to, false).isAllOwn() {
+		return do()
+	}
+	source, target := j.examine(from), j.examine(to)
+	if !source.Exists() || source.inode() == target.inode() { // Between two links to one file, rename does nothing.
+		return do()
+	}
+	j.touch(from)
+	replaced := j.touch(to)
+	move := record{kind: recordExchanging, path: from, other: to, number: int64(source.Ino)}
+	aliased := false
+	if !exchange {
+		move.kind = recordRenaming
+		if replaced != nil && replaced.IsDir() {
+			j.noteXattrs(to, replaced)
+		} else if replaced != nil {
+			aliased = j.save(to, replaced, linkAt)
+		}
+	}
+	j.write(&move)
+	err := do()
+	if err == nil {
+		j.write(&record{kind: recordMoved})
+		j.move(&move)
+	} else if aliased { // The file lives on, so a link to it is no saved copy.
+		j.discard(replaced, untouched)
+	}
+	return err
+}
+
+// Close ends the journal. A journal that is never closed loses nothing.
+func (j *Journal) Close() {
+	if j.log != nil {
+		close(j.log.closed)
+		_ = j.log.file.Close()
+		closeFD(j.blobs)
+	}
+	j.log, j.stopped = nil, true
+}
+
+// examine returns what is at path, and notes it if nothing is.
+func (j *Journal) examine(path string) State {
+	s, err := j.stat(path)
+	switch {
+	case errors.Is(err, unix.ENAMETOOLONG): // The job's call fails in the same way.
+	case err != nil:
+		j.stop()
+	case !s.Exists() && !j.find(path, false).isOwn():
+		j.write(&record{kind: recordVacant, path: path})
+	}
+	return s
+}
+
+// touch returns the original at path, recording it if this is the first time, or nil if none is there.
+func (j *Journal) touch(path string) *original {
+	n := j.find(path, false)
+	if n.isOwn() {
+		return nil
+	}
+	if n.was == nil {
+		if s := j.examine(path); s.Exists() {
+			j.write(&record{kind: recordOriginal, path: path, state: s})
+		}
+	}
+	return n.was
+}
+
+// alter returns the original that a change through path would reach.
+func (j *Journal) alter(path string) *original {
+	if j.stopped {
+		return nil
+	}
+	o := j.touch(path)
+	if o == nil && j.linked {
+		if s := j.examine(path); s.IsFile() {
+			o = j.inodes[s.inode()]
+		}
+	}
+	if o != nil && !o.altered {
+		if o.altered = true; o.Xattrs == "" {
+			o.Xattrs = j.xattrs(path, &o.State)
+		}
+		j.amend(o, o.content)
+	}
+	return o
+}
+
+func (j *Journal) noteXattrs(path string, o *original) {
+	if o.Xattrs == "" && !o.altered {
+		o.Xattrs = j.xattrs(path, &o.State)
+		j.amend(o, o.content)
+	}
+}
+
+// takeNew is Remove's common case in the fewest system calls: an untouched file with one name.
+func (j *Journal) takeNew(path string, n *node) (taken bool) {
+	dir, name := split(path)
+	// Not forced: where the job may not remove a file, neither may the journal.
+	_ = j.tryIn(dir, func(fd int) error {
+		s, err := statAt(fd, name)
+		if err != nil || !s.IsFile() || s.Links > 1 || s.Size > j.room {
+			return err
+		}
+		if j.write(&record{kind: recordOriginal, path: path, state: s, content: saved}) {
+			j.room -= s.Size
+			if taken = unix.Renameat(fd, name, j.blobs, strconv.Itoa(n.was.number)) == nil; !taken {
+				j.discard(n.was, untouched)
+			}
+		}
+		return nil
+	})
+	return taken
+}
+
+// save keeps a file that is about to lose its name. It reports whether the file itself went to the store by transfer,
+// which is impossible across file systems, and wrong while another name could still change it.
+func (j *Journal) save(path string, o *original, transfer func(int, string, int, string) error) bool {
+	if !o.IsFile() || o.content != untouched {
+		return false
+	}
+	dir, name := split(path)
+	if s, _ := j.stat(path); s.IsFile() && s.Links == 1 && o.Links == 1 && j.reserve(o) {
+		if j.tryIn(dir, func(fd int) error { return transfer(fd, name, j.blobs, strconv.Itoa(o.number)) }) == nil {
+			return true
+		}
+		j.discard(o, untouched)
+	}
+	j.copy(path, o)
+	return false
+}
+
+func (j *Journal) copy(path string, o *original) {
+	if !o.IsFile() || o.content != untouched {
+		return
+	}
+	j.noteXattrs(path, o)
+	if j.reserve(o) && j.copyFile(path, blobPath(j.dir, o.number)) != nil {
+		j.discard(o, lost)
+	}
+}
+
+// reserve announces that a file's content goes to the store, if there is room.
+func (j *Journal) reserve(o *original) bool {
+	if o.Size > j.room {
+		j.amend(o, lost)
+		return false
+	}
+	j.room -= o.Size
+	return j.amend(o, saved)
+}
+
+// discard takes a reservation back.
+func (j *Journal) discard(o *original, content fate) {
+	_ = unix.Unlinkat(j.blobs, strconv.Itoa(o.number), 0)
+	j.room += o.Size
+	j.amend(o, content)
+}
+
+func (j *Journal) amend(o *original, content fate) bool {
+	return j.write(&record{kind: recordAmended, number: int64(o.number), content: content, altered: o.altered, state: o.State})
+}
+
+// write puts a record on disk and in the ledger, or else stops the journal.
+func (j *Journal) write(r *record) bool {
+	if j.records++; j.stopped || j.records > maxRecords || j.log == nil && !j.start() {
+		j.stop()
+		return false
+	}
+	if j.log.line.record(r); j.log.flush() != nil {
+		j.stop()
+		return false
+	}
+	j.apply(r)
+	return true
+}
+
+func (j *Journal) start() bool {
+	if j.room <= 0 {
+		return false
+	}
+	var err error
+	if j.log, err = createLog(j.disk, j.dir); err == nil {
+		j.blobs, err = j.openDir(child(j.dir, blobDir))
+	}
+	return err == nil
+}
+
+func (j *Journal) stop() {
+	if !j.stopped {
+		j.stopped = true
+		j.markIncomplete(j.dir)
+	}
+}
+
+func blobPath(dir string, number int) string {
+	return dir + "/" + blobDir + "/" + strconv.Itoa(number)
+}

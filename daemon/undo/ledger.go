@@ -1,0 +1,160 @@
+package undo
+
+import "strings"
+
+// A ledger knows, for every name as it is spelled now, whether it holds something from before the run and where that
+// came from. The journal keeps one while it writes records, and Seal rebuilds it from them.
+type ledger struct {
+	top       node
+	originals []*original          // by number, from 1
+	before    map[string]*original // by the path it had before the run
+	inodes    map[inode]*original  // regular files only
+	cloned    []string             // the roots that a snapshot cloned whole
+	skipped   map[string]bool      // what a snapshot left out
+	budget    int64                // for a snapshot's files
+}
+
+// A node is one name. Names below it that have no node share its fate.
+type node struct {
+	children map[string]*node
+	origin   string    // its path before the run; empty if anything here is the run's own
+	was      *original // nil until the run touches it
+}
+
+// An original is a file or folder as it was before the run. Hard links share one.
+type original struct {
+	State
+	number   int
+	content  fate
+	altered  bool   // opened for writing, or given other attributes
+	snapshot bool   // saved whether or not the run would touch it
+	names    uint64 // how many of its hard links are known
+}
+
+// fate says what became of a file's old content.
+type fate int64
+
+const (
+	untouched fate = iota // it is still in the file
+	saved                 // it is in the store, under the original's number
+	lost                  // it could not be kept
+	inClone               // it is in a snapshot's tree
+)
+
+type recordKind int64
+
+const (
+	recordVacant     recordKind = iota + 1 // nothing is at path, so what comes there is the run's own
+	recordOriginal                         // path is touched for the first time
+	recordAmended                          // more is known about an original
+	recordRenaming                         // path, which has this inode, is about to go to other
+	recordExchanging                       // or to trade places with it
+	recordMoved                            // that worked
+	recordSnapshot                         // a snapshot found path
+	recordCloned                           // or cloned it whole
+	recordSkipped                          // or left it out
+)
+
+type record struct {
+	kind        recordKind
+	path, other string
+	number      int64 // of an original; an inode; a budget
+	content     fate
+	altered     bool
+	state       State
+}
+
+func (e *encoder) record(r *record) {
+	e.num(int64(r.kind)).text(r.path).text(r.other).num(r.number).num(int64(r.content)).flag(r.altered).state(&r.state).end()
+}
+
+func (d *decoder) record() (record, bool) {
+	r := record{recordKind(d.num()), d.path(), d.path(), d.num(), fate(d.num()), d.flag(), d.state()}
+	return r, d.end()
+}
+
+func newLedger() ledger {
+	return ledger{top: node{origin: "/"}, before: map[string]*original{}, inodes: map[inode]*original{}, skipped: map[string]bool{}}
+}
+
+// find returns the node for path. Below what the run made it returns nil rather than add a node, unless forced.
+func (l *ledger) find(path string, force bool) *node {
+	n := &l.top
+	for rest := strings.TrimPrefix(path, "/"); rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := n.children[name]
+		if next == nil {
+			if n.origin == "" && !force {
+				return nil
+			}
+			next = n.add(name)
+		}
+		n = next
+	}
+	return n
+}
+
+func (n *node) add(name string) *node {
+	c := &node{}
+	if n.origin != "" {
+		c.origin = child(n.origin, name)
+	}
+	if n.children == nil {
+		n.children = map[string]*node{}
+	}
+	n.children[name] = c
+	return c
+}
+
+// isOwn reports whether the name holds something that the run made, or nothing.
+func (n *node) isOwn() bool { return n == nil || n.origin == "" }
+
+// isAllOwn reports whether nothing older has been moved in below it either.
+func (n *node) isAllOwn() bool { return n == nil || n.origin == "" && len(n.children) == 0 }
+
+func (l *ledger) apply(r *record) {
+	switch r.kind {
+	case recordVacant:
+		*l.find(r.path, true) = node{}
+	case recordOriginal, recordSnapshot:
+		l.addOriginal(l.find(r.path, true), r)
+	case recordAmended:
+		if r.number >= 1 && r.number <= int64(len(l.originals)) {
+			o := l.originals[r.number-1]
+			o.content, o.altered, o.Xattrs = r.content, r.altered, r.state.Xattrs
+		}
+	case recordCloned:
+		l.cloned, l.budget = append(l.cloned, r.path), r.number
+	case recordSkipped:
+		l.skipped[r.path] = true
+	case recordRenaming, recordExchanging, recordMoved: // The outcome decides: see move.
+	}
+}
+
+func (l *ledger) addOriginal(n *node, r *record) {
+	if n.isOwn() {
+		return
+	}
+	o := l.inodes[r.state.inode()]
+	if o == nil || o.Links < 2 || !r.state.IsFile() {
+		o = &original{State: r.state, number: len(l.originals) + 1, content: r.content, snapshot: r.kind == recordSnapshot}
+		l.originals = append(l.originals, o)
+		if o.IsFile() {
+			l.inodes[o.inode()] = o
+		}
+	}
+	o.names++
+	n.was, l.before[n.origin] = o, o
+}
+
+// move carries out a rename or an exchange that has worked.
+func (l *ledger) move(r *record) {
+	if within(r.path, r.other) || within(r.other, r.path) {
+		return
+	}
+	from, to := l.find(r.path, true), l.find(r.other, true)
+	if *from, *to = *to, *from; r.kind == recordRenaming {
+		*from = node{}
+	}
+}

@@ -1,0 +1,134 @@
+package undo
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+)
+
+// How much of a run can be undone.
+const (
+	Full    = "full"
+	Partial = "partial"
+	None    = "none"
+)
+
+// A Manifest is all that one run changed.
+type Manifest struct {
+	Changes    []*Change // by path, so a folder comes before what it holds
+	Incomplete bool      // the run made more changes than these
+	dir        string
+}
+
+// A Change is one path whose state differs.
+type Change struct {
+	Path          string
+	Before, After State
+	// At is where the run left the very file that was at Path: Path itself, another changed path, or nowhere.
+	At   string
+	Lost bool // Before cannot be brought back
+	Late bool // After dates from when the run was already over
+
+	blob       int    // where the old content is, if it is not in the file at At
+	newContent string // of a small file
+	hasContent bool
+}
+
+// Summary is what a run's record says about its changes.
+type Summary struct {
+	Changed int    // files; a rename counts once, and a folder only if nothing in it changed
+	State   string // Full, Partial, or None if nothing was recorded
+	Bytes   int64  // of disk that the undo data takes
+}
+
+// find returns the change of exactly this path, or nil.
+func (m *Manifest) find(path string) *Change {
+	if i, found := m.search(path); found {
+		return m.Changes[i]
+	}
+	return nil
+}
+
+func (m *Manifest) search(path string) (int, bool) {
+	return slices.BinarySearchFunc(m.Changes, path, func(c *Change, path string) int { return cmp.Compare(c.Path, path) })
+}
+
+// below returns the changes inside a folder, at any depth.
+func (m *Manifest) below(dir string) []*Change {
+	prefix := child(dir, "")
+	from, _ := m.search(prefix)
+	to, _ := m.search(prefix[:len(prefix)-1] + string(rune('/'+1)))
+	return m.Changes[from:to]
+}
+
+func (c *Change) moved() bool { return c.At != "" && c.At != c.Path }
+
+// State says how much of the run can be undone.
+func (m *Manifest) State() string {
+	switch {
+	case len(m.Changes) == 0:
+		return None
+	case m.Incomplete || slices.ContainsFunc(m.Changes, func(c *Change) bool { return c.Lost }):
+		return Partial
+	}
+	return Full
+}
+
+func (m *Manifest) encode() []byte {
+	e := encoder{buf: make([]byte, 0, 200*len(m.Changes))}
+	e.header(manifestFile).num(int64(len(m.Changes))).flag(m.Incomplete).end()
+	for _, c := range m.Changes {
+		e.text(c.Path).state(&c.Before).state(&c.After).text(c.At).flag(c.Lost).flag(c.Late)
+		e.num(int64(c.blob)).flag(c.hasContent).text(c.newContent).end()
+	}
+	return e.buf
+}
+
+func decodeManifest(text string) (*Manifest, error) {
+	d := decoder{rest: text}
+	if err := d.header(manifestFile); err != nil {
+		return nil, err
+	}
+	count := d.num()
+	m := &Manifest{Incomplete: d.flag()}
+	previous := "/"
+	for d.end() && d.more() {
+		c := &Change{Path: d.path(), Before: d.state(), After: d.state(), At: d.path(), Lost: d.flag(), Late: d.flag()}
+		c.blob, c.hasContent, c.newContent = int(d.num()), d.flag(), d.text()
+		d.bad = d.bad || c.Path <= previous
+		m.Changes, previous = append(m.Changes, c), c.Path
+	}
+	if d.bad || int64(len(m.Changes)) != count {
+		return nil, errDamaged
+	}
+	if slices.ContainsFunc(m.Changes, func(c *Change) bool { return c.moved() && m.find(c.At) == nil }) {
+		return nil, errDamaged
+	}
+	return m, nil
+}
+
+// Load reads the manifest of a run that is over, first sealing it if svc was killed before it could.
+// A run without undo data has no changes.
+func Load(dir string) (*Manifest, error) {
+	if _, err := SealLate(dir); err != nil {
+		return nil, err
+	}
+	return readManifest(dir)
+}
+
+func readManifest(dir string) (*Manifest, error) {
+	text, err := os.ReadFile(child(dir, manifestFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Manifest{Incomplete: isIncomplete(dir), dir: dir}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	m, err := decodeManifest(string(text))
+	if err != nil {
+		return nil, err
+	}
+	m.dir, err = realPath(dir)
+	return m, err
+}

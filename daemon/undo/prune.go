@@ -1,0 +1,139 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// indexFile lists the undo folders of all runs with their sizes, oldest first, under a running total. So a run that
+// stays within the limit pays for one line, however long the history is.
+const indexFile = "undo.index"
+
+type indexEntry struct {
+	dir   string // relative to the state folder
+	bytes int64
+}
+
+// Prune counts a newly sealed run's undo folder against keep, and removes older ones until all fit. It returns the
+// folders that it removed, and does nothing if the run has no undo data.
+func Prune(stateDir, dir string, sealed Summary, keep int64) (removed []string, err error) {
+	if sealed.Bytes == 0 {
+		return nil, nil
+	}
+	rel, err := filepath.Rel(stateDir, dir)
+	if err == nil {
+		removed, err = prune(stateDir, indexEntry{rel, sealed.Bytes}, keep)
+	}
+	if err != nil {
+		return removed, fmt.Errorf("cannot remove old undo data: %w", err)
+	}
+	return removed, nil
+}
+
+func prune(stateDir string, added indexEntry, keep int64) (removed []string, err error) {
+	index, err := os.OpenFile(filepath.Join(stateDir, indexFile), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer index.Close()
+	if err := unix.Flock(int(index.Fd()), unix.LOCK_EX); err != nil {
+		return nil, err
+	}
+	head := make([]byte, len(indexHead(0)))
+	_, _ = index.ReadAt(head, 0)
+	dec := decoder{rest: string(head)}
+	if err := dec.header(indexFile); err != nil && !errors.Is(err, errDamaged) {
+		return nil, err
+	}
+	if total := dec.num() + added.bytes; dec.end() && total <= keep {
+		end, err := index.Seek(0, io.SeekEnd)
+		if err != nil {
+			return nil, err
+		}
+		return nil, writeIndex(index, end, total, []indexEntry{added})
+	}
+	entries, err := readIndex(index, stateDir)
+	if err != nil {
+		return nil, err
+	}
+	entries, removed = evict(stateDir, entries, keep-added.bytes, keep/20)
+	entries = append(entries, added)
+	return removed, writeIndex(index, int64(len(head)), sum(entries), entries)
+}
+
+func indexHead(total int64) []byte {
+	var e encoder
+	return fmt.Appendf(e.header(indexFile).buf, "%019d \n", total)
+}
+
+// readIndex leaves out the folders that have gone with their runs.
+func readIndex(index *os.File, stateDir string) (entries []indexEntry, err error) {
+	text, err := io.ReadAll(index)
+	dec := decoder{rest: string(text[min(len(indexHead(0)), len(text)):])}
+	for dec.more() {
+		if e := (indexEntry{dec.text(), dec.num()}); dec.end() && filepath.IsLocal(e.dir) && exists(filepath.Join(stateDir, e.dir, manifestFile)) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, err
+}
+
+func writeIndex(index *os.File, offset, total int64, entries []indexEntry) error {
+	var e encoder
+	for _, entry := range entries {
+		e.text(entry.dir).num(entry.bytes).end()
+	}
+	if _, err := index.WriteAt(indexHead(total), 0); err != nil {
+		return err
+	}
+	if _, err := index.WriteAt(e.buf, offset); err != nil {
+		return err
+	}
+	return index.Truncate(offset + int64(len(e.buf)))
+}
+
+func sum(entries []indexEntry) (bytes int64) {
+	for _, e := range entries {
+		bytes += e.bytes
+	}
+	return bytes
+}
+
+// evict frees some slack beyond what is needed, or else a full store would have every run read the whole index.
+func evict(stateDir string, entries []indexEntry, room, slack int64) (kept []indexEntry, removed []string) {
+	total := sum(entries)
+	if total <= room {
+		return entries, nil
+	}
+	for _, e := range entries {
+		dir := filepath.Join(stateDir, e.dir)
+		if needed := total > room || total > room-slack && e.bytes <= slack; needed && removeUnused(dir) {
+			total, removed = total-e.bytes, append(removed, dir)
+		} else {
+			if kept = append(kept, e); !needed {
+				slack = 0
+			}
+		}
+	}
+	return kept, removed
+}
+
+// removeUnused spares a run whose undo has begun.
+func removeUnused(dir string) bool {
+	guard := lockOf(dir)
+	defer guard.Close()
+	if free, _ := guard.TryLock(); !free || exists(child(dir, progressFile)) {
+		return false
+	}
+	return os.Remove(child(dir, manifestFile)) == nil && os.RemoveAll(dir) == nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,85 @@
+// Package undo records what a run changes in its write grants, shows it, and puts it back.
+//
+// While the run lasts, a [Journal] (or a [Snapshot], where there is no gate) saves old states. Afterwards [Seal]
+// turns that into a [Manifest]: for each changed path, what was there before and after. Diff and undo read only that.
+package undo
+
+import (
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// What a run's undo folder holds.
+const (
+	journalFile  = "journal"  // until the run is sealed
+	snapshotDir  = "snapshot" // likewise
+	manifestFile = "manifest"
+	blobDir      = "old"     // old contents, by number
+	progressFile = "undoing" // while an undo is under way
+	undoneFile   = "undone"  // the paths that have been put back
+)
+
+// State is what one path holds. The zero State means that nothing is there.
+type State struct {
+	Mode               uint32 // st_mode: type and permissions
+	Size, Mtime, Ctime int64
+	Dev, Ino, Links    uint64
+	UID, GID           uint32
+	Target             string // of a symlink
+	Xattrs             string // encoded; empty if they were not read
+}
+
+// Exists reports whether anything is there.
+func (s *State) Exists() bool { return s.Mode != 0 }
+
+// IsDir reports whether it is a folder.
+func (s *State) IsDir() bool { return s.kind() == unix.S_IFDIR }
+
+// IsFile reports whether it is a regular file.
+func (s *State) IsFile() bool { return s.kind() == unix.S_IFREG }
+
+// IsSymlink reports whether it is a symbolic link.
+func (s *State) IsSymlink() bool { return s.kind() == unix.S_IFLNK }
+
+// Perm returns the permission bits, with setuid, setgid and sticky.
+func (s *State) Perm() uint32 { return s.Mode &^ unix.S_IFMT }
+
+func (s *State) kind() uint32 { return s.Mode & unix.S_IFMT }
+
+type inode struct{ dev, ino uint64 }
+
+func (s *State) inode() inode { return inode{s.Dev, s.Ino} }
+
+// looksLike compares all that a person would call the same, short of a file's content. Times are no part of it.
+func (s *State) looksLike(o *State) bool {
+	return s.Mode == o.Mode && s.UID == o.UID && s.GID == o.GID && s.Target == o.Target &&
+		(!s.IsFile() || s.Size == o.Size) &&
+		(s.Xattrs == "" || o.Xattrs == "" || s.Xattrs == o.Xattrs)
+}
+
+// child is filepath.Join for a clean folder and one name, without the cost of cleaning.
+func child(dir, name string) string {
+	if dir == "/" {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// split cuts a clean absolute path into its folder and its name.
+func split(path string) (dir, name string) {
+	i := strings.LastIndexByte(path, '/')
+	return path[:max(i, 1)], path[i+1:]
+}
+
+func parent(path string) string {
+	dir, _ := split(path)
+	return dir
+}
+
+// within reports whether path is dir or lies below it.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && (rest == "" || rest[0] == filepath.Separator || dir == "/")
+}

@@ -1,0 +1,83 @@
+package undo
+
+import (
+	"maps"
+	"slices"
+)
+
+// A survey looks at every path that the ledger says may differ, and at no other.
+type survey struct {
+	disk
+	*ledger
+	changes    map[string]*Change
+	incomplete bool
+}
+
+func (s *survey) change(path string) *Change {
+	c := s.changes[path]
+	if c == nil {
+		c = &Change{Path: path}
+		s.changes[path] = c
+	}
+	return c
+}
+
+func (s *survey) run() {
+	s.changes = make(map[string]*Change, len(s.before))
+	for path, o := range s.before {
+		s.change(path).Before = o.State
+	}
+	s.folder("/", &s.top)
+}
+
+// folder visits all that is in a new or moved folder, and only the touched names in any other.
+func (s *survey) folder(path string, n *node) {
+	var entries []dirEntry
+	var err error
+	if n.origin != path {
+		entries, err = s.list(path)
+	} else if len(n.children) > 0 {
+		err = s.in(path, func(fd int) (err error) {
+			entries, err = statAll(fd, slices.Collect(maps.Keys(n.children)))
+			return err
+		})
+	}
+	if err != nil && !missing(err) {
+		s.incomplete = true
+	}
+	for i := range entries {
+		e := &entries[i]
+		c := n.children[e.name]
+		if c == nil {
+			if c = (&node{}); !n.isOwn() {
+				c.origin = child(n.origin, e.name)
+			}
+		}
+		s.visit(child(path, e.name), c, &e.State)
+	}
+}
+
+func (s *survey) visit(path string, n *node, now *State) {
+	if s.skipped[path] {
+		return
+	}
+	if n.origin != path || n.was != nil {
+		s.change(path).After = *now
+	}
+	if !n.isOwn() && (n.origin != path || n.was != nil) {
+		old := s.change(n.origin)
+		if n.was == nil { // It came along with a folder.
+			if old.Before = *now; now.IsDir() {
+				old.Before.Xattrs = s.xattrs(path, now)
+			}
+		}
+		// With its content untouched, a file that someone else has replaced meanwhile stands in for the original.
+		if !now.IsDir() && now.kind() == old.Before.kind() &&
+			(now.Ino == old.Before.Ino || now.IsFile() && n.was.content == untouched) {
+			old.At = path
+		}
+	}
+	if now.IsDir() {
+		s.folder(path, n)
+	}
+}

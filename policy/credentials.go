@@ -1,6 +1,17 @@
 package policy
 
-// credentials stay closed under a broad grant. They are relative to home.
+import "slices"
+
+// Credentials returns the absolute paths that stay closed under a broad grant.
+func Credentials(system, home string) []string {
+	paths := slices.Concat(credentials, systemCredentials[system])
+	for i, name := range paths {
+		paths[i] = Join(home, name)
+	}
+	return paths
+}
+
+// credentials are relative to home.
 var credentials = []string{
 	".ssh", ".gnupg", ".password-store", ".netrc", ".pgpass", ".git-credentials", ".config/git/credentials",
 	".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".vault-token", ".terraform.d/credentials.tfrc.json",

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -17,10 +18,11 @@ func (r *resolver) addGuarded() error {
 			return err
 		}
 	}
-	var paths []string
-	for _, name := range slices.Concat(credentials, systemCredentials[r.OS]) {
-		paths = append(paths, Join(r.Home, name))
+	if r.decideByRules(r.Home).Key == KeyUngranted {
+		// Home stays closed even where it lies among the system's folders, which presets open.
+		r.Rules = append(r.Rules, Rule{Path: r.Home, Key: KeyUngranted, Exists: true, IsDir: true, Implied: true, FoldCase: r.OS == "darwin"})
 	}
+	paths := Credentials(r.OS, r.Home)
 	if r.req.Data != "" {
 		paths = append(paths, r.req.Data) // other jobs keep their agents' logins there
 	}
@@ -45,5 +47,20 @@ func (r *resolver) isOwn(path string) bool {
 	return slices.ContainsFunc(r.Rules, func(rule Rule) bool {
 		inData := data.path != rule.Path && Within(data.path, rule.Path) && Within(path, r.comparable(data.path))
 		return rule.Key == KeyOwn && rule.Access == Closed && Within(path, r.comparable(rule.Path)) && !inData
+	})
+}
+
+// GuardsReads reports whether a grant holds a closed path that the user may save anew, which no mount could keep
+// covered. The system's own folders do not count.
+func (p *Policy) GuardsReads() bool {
+	return slices.ContainsFunc(p.Rules, func(closed Rule) bool {
+		if closed.Access != Closed || closed.Key == KeyUngranted {
+			return false
+		}
+		if closed.Glob != "" {
+			return true
+		}
+		system := closed.Key == KeyCredential && slices.Contains(rootCredentials, closed.Path)
+		return !system && p.decideByRules(filepath.Dir(closed.Path)).Access != Closed
 	})
 }

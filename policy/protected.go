@@ -48,8 +48,10 @@ var names = []Name{
 	{Name: ".vscode/mcp.json", Editor: true},
 	{Name: ".cursor/mcp.json", Editor: true},
 	{Name: ".cursor/hooks.json", Editor: true},
-	{Name: ".zed", Editor: true},
-	{Name: ".idea", Editor: true},
+	{Name: ".zed", Editor: true, Patterns: []string{".zed/tasks.json", ".zed/settings.json", ".zed/debug.json"}},
+	{Name: ".idea", Editor: true, Patterns: []string{
+		".idea/workspace.xml", ".idea/runConfigurations", ".idea/startup.xml", ".idea/watcherTasks.xml",
+	}},
 	{Name: ".envrc"},
 	{Name: ".profile"},
 	{Name: ".bashrc"},
@@ -80,6 +82,23 @@ func (n Name) Spellings() []string {
 // Protected returns the protected names that are in force.
 func (p *Policy) Protected() []Name {
 	return slices.DeleteFunc(slices.Clone(names), func(n Name) bool { return slices.Contains(p.Unprotected, n.Name) })
+}
+
+// IsPackaged reports whether a protected path is so only by a name inside node_modules.
+// Package managers must be able to clear such files away, though never to write them.
+func (p *Policy) IsPackaged(path string) bool {
+	outer, inner, found := strings.Cut(path, "/node_modules/")
+	return found && p.classify(outer).protected == nil && p.classifyName(inner).protected != nil &&
+		!strings.Contains(Fold(inner), ".git/") &&
+		!slices.ContainsFunc(p.Aliases, func(a Alias) bool { return Within(path, a.Target) })
+}
+
+// ProtectedName returns the protected name that an absolute path is or lies in, or "". It reads no disk.
+func ProtectedName(path string) string {
+	if n := new(Policy).classifyName(path).protected; n != nil {
+		return n.Name
+	}
+	return ""
 }
 
 // class says how a path stands to the protected names.

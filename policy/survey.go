@@ -41,6 +41,9 @@ func (p *Policy) NewSurvey() *Survey {
 
 // Adopt protects what a survey found, as far as the job could write it.
 func (p *Policy) Adopt(f Findings) {
+	if len(f.aliases)+len(f.links) == 0 {
+		return
+	}
 	roots := p.WriteRoots()
 	matters := func(path string) bool {
 		return slices.ContainsFunc(roots, func(root string) bool { return Within(path, root) || Within(root, path) })

@@ -1,0 +1,148 @@
+package gate
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// threads holds descriptors on recent callers. Each is tied to one thread and fails with ESRCH once that has ended,
+// so a reused thread id is never taken for the old one.
+type threads map[int]*thread
+
+type thread struct{ status, pidfd int }
+
+const maxThreads = 128
+
+func (ts threads) of(tid int) *thread {
+	if t := ts[tid]; t != nil {
+		return t
+	}
+	if len(ts) >= maxThreads {
+		for tid := range ts {
+			ts.forget(tid)
+		}
+	}
+	ts[tid] = &thread{}
+	return ts[tid]
+}
+
+func (ts threads) forget(tid int) {
+	for _, fd := range []int{ts[tid].status, ts[tid].pidfd} {
+		if fd > 0 {
+			closeFD(fd)
+		}
+	}
+	delete(ts, tid)
+}
+
+// read copies the caller's memory, and returns how much of it was there.
+func (c *call) read(address uint64, into []byte) int {
+	local := []unix.Iovec{{Base: unsafe.SliceData(into), Len: uint64(len(into))}}
+	n, _ := unix.ProcessVMReadv(c.tid, local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(into)}}, 0)
+	return max(n, 0)
+}
+
+func (c *call) readAll(address uint64, into []byte) error {
+	if len(into) > 0 && c.read(address, into) != len(into) {
+		return unix.EFAULT
+	}
+	return nil
+}
+
+func (g *Gate) readString(c *call, address uint64) (string, error) {
+	// Most paths are short, and copying less touches fewer of the caller's pages.
+	for _, size := range [...]int{256, unix.PathMax} {
+		text := g.buffer[:c.read(address, g.buffer[:size])]
+		if end := bytes.IndexByte(text, 0); end >= 0 {
+			return string(text[:end]), nil
+		} else if len(text) < size {
+			return "", unix.EFAULT
+		}
+	}
+	return "", unix.ENAMETOOLONG
+}
+
+// duplicate returns the gate's own copy of one of the caller's descriptors.
+func (g *Gate) duplicate(c *call, fd int) (int, error) {
+	if t := g.threads.of(c.tid); t.pidfd > 0 {
+		if own, err := unix.PidfdGetfd(t.pidfd, fd, 0); err != unix.ESRCH {
+			return own, err
+		}
+		g.threads.forget(c.tid)
+	}
+	const pidfdThread = unix.O_EXCL
+	for _, flags := range [...]int{pidfdThread, 0} {
+		if pidfd, err := unix.PidfdOpen(c.tid, flags); err == nil {
+			g.threads.of(c.tid).pidfd = pidfd
+			return unix.PidfdGetfd(pidfd, fd, 0)
+		}
+	}
+	// Before 6.9 only a whole process has a pidfd. It would outlive this thread, so it is not kept.
+	pidfd, err := unix.PidfdOpen(int(g.status(c).number("Tgid", 10)), 0)
+	if err != nil {
+		return -1, err
+	}
+	defer closeFD(pidfd)
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+// status is the text of /proc/TID/status. It lives in the gate's buffer, so use it at once.
+type status []byte
+
+func (g *Gate) status(c *call) status {
+	if t := g.threads.of(c.tid); t.status > 0 {
+		if n, err := unix.Pread(t.status, g.buffer[:], 0); err == nil {
+			return g.buffer[:n]
+		}
+		g.threads.forget(c.tid)
+	}
+	fd, err := unix.Openat(g.proc, strconv.Itoa(c.tid)+"/status", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	g.threads.of(c.tid).status = fd
+	n, _ := unix.Pread(fd, g.buffer[:], 0)
+	return g.buffer[:max(n, 0)]
+}
+
+func (s status) number(field string, base int) uint64 {
+	_, value, _ := bytes.Cut(s, []byte("\n"+field+":\t"))
+	value, _, _ = bytes.Cut(value, []byte("\n"))
+	n, _ := strconv.ParseUint(string(value), base, 64)
+	return n
+}
+
+// adoptUmask makes the gate's next creation honour the caller's umask. It is read each time rather than trapped:
+// a trapped call can fail with EINTR, and no program expects that of umask.
+func (g *Gate) adoptUmask(c *call) {
+	if umask := int(g.status(c).number("Umask", 8)); umask != g.umask {
+		g.umask = umask
+		unix.Umask(umask)
+	}
+}
+
+func (g *Gate) procFile(pid uint64, file string) string {
+	fd, err := unix.Openat(g.proc, strconv.FormatUint(pid, 10)+"/"+file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer closeFD(fd)
+	n, _ := unix.Read(fd, g.buffer[:])
+	return strings.TrimSuffix(string(g.buffer[:max(n, 0)]), "\n")
+}
+
+func (g *Gate) program(c *call) string { return g.procFile(g.status(c).number("Tgid", 10), "comm") }
+
+func isGateThread(tid int) bool { return unix.Tgkill(1, tid, 0) != unix.ESRCH }
+
+// prlimit keeps the job from lowering the gate's limits. The kernel itself refuses to renice it.
+func (g *Gate) prlimit(c *call) error {
+	if isGateThread(c.int(0)) {
+		return unix.EPERM
+	}
+	return errContinue
+}

@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// lastKnownCall is mseal. Newer calls, setxattrat among them, could change files in ways that the gate does not know.
+const lastKnownCall = 462
+
+type program = []unix.SockFilter
+
+const (
+	allow  = unix.SECCOMP_RET_ALLOW
+	trap   = unix.SECCOMP_RET_USER_NOTIF
+	absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
+	forbid = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+)
+
+// absentCalls would act behind the filter's back or reach beyond the namespaces. Programs fall back on ENOSYS.
+var absentCalls = []uint32{
+	unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
+	unix.SYS_OPENAT2, unix.SYS_CLONE3, // their flags lie in memory, where a filter cannot look
+	unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
+	unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_FANOTIFY_INIT, unix.SYS_OPEN_BY_HANDLE_AT,
+	unix.SYS_SYSLOG, unix.SYS_QUOTACTL, unix.SYS_QUOTACTL_FD,
+}
+
+// Install puts the calling thread, and all that it starts, behind the gate. It returns the queue for New.
+func Install(guardsReads, trace bool) (notifications int, err error) {
+	filter := assemble(guardsReads || trace, trace)
+	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// Without WAIT_KILLABLE_RECV a signal could restart a call that the gate has already performed.
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, uintptr(unsafe.Pointer(&header)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(fd), nil
+}
+
+func assemble(reads, trace bool) program {
+	const archOffset, numberOffset = 4, 0
+	p := slices.Concat(
+		program{load(archOffset), jump(unix.BPF_JEQ, auditArch, 1, 0), ret(absent), load(numberOffset)},
+		when(unix.BPF_JGT, lastKnownCall, absent),
+	)
+	on := func(number uint32, body program) {
+		p = append(append(p, jump(unix.BPF_JEQ, number, 0, uint8(len(body)))), body...)
+	}
+	calls := trappedCalls()
+	// The kernel caches verdicts that depend on no argument, so only these first few are evaluated often.
+	on(unix.SYS_OPENAT, calls[unix.SYS_OPENAT].filter(reads, trace))
+	on(unix.SYS_IOCTL, ioctlFilter())
+	on(unix.SYS_CLONE, unlessNewUser())
+	on(unix.SYS_UNSHARE, unlessNewUser())
+	on(unix.SYS_SOCKET, socketFilter())
+	on(unix.SYS_SOCKETPAIR, socketFilter())
+	for number, t := range calls {
+		if t.serve != nil && number != unix.SYS_OPENAT {
+			on(uint32(number), t.filter(reads, trace))
+		}
+	}
+	for _, number := range absentCalls {
+		on(number, program{ret(absent)})
+	}
+	return append(p, ret(allow))
+}
+
+func (t trapped) filter(reads, trace bool) program {
+	switch {
+	case t.when == whenWriting && reads:
+		return slices.Concat(argument(t.arg), when(unix.BPF_JSET, unix.O_PATH, allow), program{ret(trap)})
+	case t.when == whenWriting:
+		return slices.Concat(argument(t.arg), when(unix.BPF_JSET, unix.O_PATH, allow), when(unix.BPF_JSET, changingFlags, trap), program{ret(allow)})
+	case t.when == whenNonZero:
+		return slices.Concat(argument(t.arg), when(unix.BPF_JEQ, 0, allow), program{ret(trap)})
+	case t.when == whenTracingFromCwd && trace:
+		return slices.Concat(argument(0), when(unix.BPF_JEQ, unix.AT_FDCWD&0xffffffff, trap), program{ret(allow)})
+	case t.when == always, t.when == whenReads && reads, t.when == whenTracing && trace:
+		return program{ret(trap)}
+	}
+	return program{ret(allow)}
+}
+
+// unlessNewUser refuses a user namespace, in which the job would have capabilities again.
+func unlessNewUser() program {
+	return slices.Concat(argument(0), when(unix.BPF_JSET, unix.CLONE_NEWUSER, forbid), program{ret(allow)})
+}
+
+// socketFilter admits the families that a network namespace confines. A Unix datagram can be sent to any path
+// with no connect for the gate to see, so only connected kinds are allowed.
+func socketFilter() program {
+	const typeMask = 0xf
+	return slices.Concat(
+		argument(0),
+		when(unix.BPF_JEQ, unix.AF_INET, allow), when(unix.BPF_JEQ, unix.AF_INET6, allow), when(unix.BPF_JEQ, unix.AF_NETLINK, allow),
+		program{jump(unix.BPF_JEQ, unix.AF_UNIX, 1, 0), ret(unix.SECCOMP_RET_ERRNO | uint32(unix.EAFNOSUPPORT))},
+		argument(1), program{mask(typeMask)},
+		when(unix.BPF_JEQ, unix.SOCK_STREAM, allow), when(unix.BPF_JEQ, unix.SOCK_SEQPACKET, allow),
+		program{ret(unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES))},
+	)
+}
+
+// ioctlFilter is an allow-list, since filesystems change attributes through read-only descriptors in many ways.
+func ioctlFilter() program {
+	const (
+		getBlockSize, getVersion, getAttributes, mapExtents = 0x2, 0x80087601, 0x801c581f, 0xc020660b
+		familyMask, terminals, sockets                      = 0xff00, 'T' << 8, 0x89 << 8
+	)
+	p := argument(1)
+	for _, request := range []uint32{unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD} {
+		p = append(p, when(unix.BPF_JEQ, request, forbid)...)
+	}
+	for _, request := range []uint32{unix.FICLONE, unix.FICLONERANGE, unix.FS_IOC_GETFLAGS, getBlockSize, getVersion, getAttributes, mapExtents} {
+		p = append(p, when(unix.BPF_JEQ, request, allow)...)
+	}
+	return slices.Concat(p, program{mask(familyMask)}, when(unix.BPF_JEQ, terminals, allow), when(unix.BPF_JEQ, sockets, allow),
+		program{ret(unix.SECCOMP_RET_ERRNO | uint32(unix.ENOTTY))})
+}
+
+// argument loads an argument's low half, which is all that the kernel reads of an int.
+func argument(i int) program { return program{load(uint32(16 + 8*i))} }
+
+func when(test uint16, value, verdict uint32) program {
+	return program{jump(test, value, 0, 1), ret(verdict)}
+}
+
+func load(offset uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
+}
+
+func jump(test uint16, value uint32, skipIf, skipElse uint8) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jt: skipIf, Jf: skipElse}
+}
+
+func mask(bits uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: bits}
+}
+
+func ret(verdict uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: verdict}
+}

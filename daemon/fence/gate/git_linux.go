@@ -1,0 +1,120 @@
+package gate
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"svc/policy"
+	"svc/policy/gitconfig"
+)
+
+const maxConfigSize = 1 << 20
+
+// isHooksFolder spots the empty folder that `git init` makes.
+func (g *Gate) isHooksFolder(at *place, v policy.Verdict) bool {
+	return v.Subject == policy.GitHooks && at.name == "hooks" && isGrant(g.decide(path.Dir(at.path), fs.ModeDir))
+}
+
+func (g *Gate) makeHooksFolder(c *call, at *place, create func(dir int) error) error {
+	g.adoptUmask(c)
+	g.Journal.Create(at.path)
+	if err := create(at.dir); err != nil {
+		return err
+	}
+	return g.noteMade(at)
+}
+
+func (g *Gate) noteMade(at *place) error {
+	var st unix.Stat_t
+	err := unix.Fstatat(at.dir, at.name, &st, noFollow)
+	g.madeGit[inodeOf(&st)] = err == nil
+	return err
+}
+
+// isConfigUpdate spots how git saves its settings: it renames config.lock onto config.
+func (g *Gate) isConfigUpdate(from, to *place) bool {
+	return from.path == to.path+".lock" && from.is(unix.S_IFREG) && (!to.exists || to.is(unix.S_IFREG)) &&
+		g.decide(to.path, 0).Subject == policy.GitConfig && isGrant(g.decide(from.path, 0))
+}
+
+// updateConfig lets git change keys that run nothing. It installs a copy of the text that it judged,
+// since the job may still hold the lock file open.
+func (g *Gate) updateConfig(c *call, lock, config *place) error {
+	updated, err := readEntry(lock)
+	var old []byte
+	if err == nil && config.exists {
+		old, err = readEntry(config)
+	}
+	if err == nil {
+		err = gitconfig.CheckChange(old, updated)
+	}
+	if err != nil {
+		// git leaves its lock behind when the rename fails, and the user's next `git config` would trip on it.
+		_ = g.unlink(lock)
+		return g.refuse(c, "write", config.path, policy.Verdict{Key: policy.KeyProtected, Subject: policy.GitConfig + ": " + err.Error()})
+	}
+	mode, made := lock.stat.Mode, !config.exists || g.madeGit[inodeOf(&config.stat)]
+	if config.exists {
+		mode = config.stat.Mode
+	}
+	if err := g.install(config, updated, mode&0o775); err != nil {
+		return err
+	}
+	g.forget(config)
+	if made {
+		err = g.noteMade(config)
+	}
+	return errors.Join(err, g.unlink(lock))
+}
+
+func (g *Gate) install(config *place, text []byte, mode uint32) error {
+	name := config.name + "." + rand.Text()
+	copyPath := policy.Join(path.Dir(config.path), name)
+	g.Journal.Create(copyPath)
+	fd, err := unix.Openat(config.dir, name, exclusive|unix.O_WRONLY|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return err
+	}
+	f := os.NewFile(uintptr(fd), name)
+	_, err = f.Write(text)
+	if err = errors.Join(err, f.Chmod(fs.FileMode(mode)), f.Close()); err == nil {
+		err = g.Journal.Rename(copyPath, config.path, false, func() error { return unix.Renameat(config.dir, name, config.dir, config.name) })
+	}
+	if err != nil {
+		_ = unix.Unlinkat(config.dir, name, 0)
+	}
+	return err
+}
+
+func readEntry(at *place) ([]byte, error) {
+	fd, err := unix.Openat(at.dir, at.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	f := os.NewFile(uintptr(fd), at.name)
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, maxConfigSize+1))
+	if len(text) > maxConfigSize {
+		return nil, unix.EFBIG
+	}
+	return text, err
+}
+
+// isFileModeProbe performs the chmod with which `git init` learns whether modes work: it flips the owner's x bit on
+// its new config. If that failed, the repository would ignore executable bits for good.
+func (g *Gate) isFileModeProbe(c *call, n name, mode uint32) bool {
+	if len(g.madeGit) == 0 || n.isFD {
+		return false
+	}
+	var at place
+	defer at.close()
+	return g.findFile(c, n, &at) == nil && at.is(unix.S_IFREG) && g.madeGit[inodeOf(&at.stat)] &&
+		g.Policy.Decide(at.path).Subject == policy.GitConfig &&
+		(at.stat.Mode&permissions^mode)&^unix.S_IXUSR == 0 && unix.Chmod(viaProc(at.file), mode) == nil
+}

@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"svc/policy"
+)
+
+// OpLoopback marks a connect that found nobody on the job's own loopback. It is a denial only if the machine has
+// a server on that port, which the gate cannot see.
+const OpLoopback = "loopback"
+
+func (a address) target() (target netip.AddrPort, ok bool) {
+	var ip netip.Addr
+	switch {
+	case a.family() == unix.AF_INET && len(a) >= unix.SizeofSockaddrInet4:
+		ip = netip.AddrFrom4([4]byte(a[4:]))
+	case a.family() == unix.AF_INET6 && len(a) >= 24:
+		ip = netip.AddrFrom16([16]byte(a[8:])).Unmap()
+	default:
+		return target, false
+	}
+	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(a[2:])), true
+}
+
+// connectIP keeps the job's own servers within reach, and leads its other connections to the proxy.
+// The network namespace has no way out, so nothing here is what confines the job.
+func (g *Gate) connectIP(c *call, socket int, a address) error {
+	target, ok := a.target()
+	if !ok || g.Policy.Network.Direct {
+		return dial(socket, a, false)
+	}
+	kind, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE)
+	if err != nil {
+		return err
+	}
+	local, port := target.Addr().IsLoopback() || target.Addr().IsUnspecified(), int(target.Port())
+	switch {
+	case kind != unix.SOCK_STREAM:
+		// Resolvers connect a datagram socket to each answer just to sort them, so that is no attempt.
+		if !local && !isMadeUp(target.Addr()) && port != 0 {
+			g.report(c, Denial{Op: "send", Host: target.String(), Rule: "only TCP is carried"})
+		}
+	case g.DirectPort != 0 && (!local || slices.Contains(g.Policy.Network.LocalPorts(), port)):
+		return g.redirect(socket, a, target)
+	case !local:
+		g.report(c, Denial{Op: "connect", Host: target.String(), Rule: policy.RuleHostNotGranted})
+		return unix.EACCES
+	default:
+		err := dial(socket, a, false)
+		if err == unix.ECONNREFUSED || err == unix.EINPROGRESS && hasFailed(socket) {
+			g.report(c, Denial{Op: OpLoopback, Host: "localhost:" + strconv.Itoa(port), Rule: policy.RuleHostNotGranted})
+		}
+		return err
+	}
+	return dial(socket, a, false)
+}
+
+// isMadeUp reports whether ip is in 198.18.0.0/15, from which the run's resolver takes its answers.
+func isMadeUp(ip netip.Addr) bool { return ip.Is4() && ip.As4()[0] == 198 && ip.As4()[1]&^1 == 18 }
+
+func hasFailed(socket int) bool {
+	state := []unix.PollFd{{Fd: int32(socket)}}
+	_, err := unix.Poll(state, 0)
+	return err == nil && state[0].Revents&unix.POLLERR != 0
+}
+
+// redirect connects to the proxy instead, and tells it in a first line where the job wanted to go.
+func (g *Gate) redirect(socket int, a address, target netip.AddrPort) error {
+	loopback := netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	binary.BigEndian.PutUint16(a[2:], uint16(g.DirectPort))
+	if a.family() == unix.AF_INET {
+		*(*[4]byte)(a[4:]) = loopback.As4()
+	} else {
+		*(*[16]byte)(a[8:]) = loopback.As16()
+		_ = unix.SetsockoptInt(socket, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0) // if it stays set, the connect says so
+	}
+	if err := dial(socket, a, true); err != nil {
+		return err
+	}
+	_, err := unix.SendmsgN(socket, []byte(target.String()+"\n"), nil, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	return err
+}

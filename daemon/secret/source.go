@@ -1,0 +1,63 @@
+package secret
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"svc/hint"
+)
+
+// commandTimeout ends a command that waits for an answer which nobody is there to give.
+const commandTimeout = 30 * time.Second
+
+// FromFile reads a value from a regular file.
+func FromFile(path string) (string, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	return ReadValue(file)
+}
+
+// FromCommand runs argv outside the fence and takes its output as the value.
+// It runs in "/", so that nothing in a job's folder can steer it.
+func FromCommand(ctx context.Context, argv []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	var stdout, stderr cappedBuffer
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", &stdout, &stderr, time.Second
+	err := cmd.Run()
+	switch {
+	case cmd.ProcessState != nil && cmd.ProcessState.Success(): // even if it left an agent holding the pipe
+		return ReadValue(bytes.NewReader(stdout))
+	case ctx.Err() != nil:
+		return "", hint.With(fmt.Errorf("%s gave no answer: %w", argv[0], ctx.Err()), "it must finish within %s and without a prompt", commandTimeout)
+	}
+	printed := NewMasker([]Secret{{Value: string(bytes.TrimSpace(stdout))}})
+	if line, _, _ := strings.Cut(strings.TrimSpace(printed.String(string(stderr))), "\n"); line != "" {
+		return "", fmt.Errorf("%s: %w: %.200s", argv[0], err, line)
+	}
+	return "", fmt.Errorf("%s: %w", argv[0], err)
+}
+
+// cappedBuffer keeps just enough to tell that a value is too long.
+type cappedBuffer []byte
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	if len(*b) > MaxSize {
+		return 0, syscall.EFBIG
+	}
+	*b = append(*b, p...)
+	return len(p), nil
+}

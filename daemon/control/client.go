@@ -1,0 +1,106 @@
+package control
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"syscall"
+	"time"
+
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+// ErrDown is the error of every call when no daemon listens. Nothing was asked of one.
+var ErrDown = errors.New("the daemon is not running")
+
+// Client is the Service of the daemon whose state folder this is.
+type Client struct{ StateDir string }
+
+// Info implements Service.
+func (c Client) Info(ctx context.Context) (Info, error) { return ask[Info](ctx, c, "info", "") }
+
+// Hold implements Service.
+func (c Client) Hold(ctx context.Context) (Info, error) { return ask[Info](ctx, c, "hold", "") }
+
+// Run implements Service.
+func (c Client) Run(ctx context.Context, order Order, observer Observer) (store.Run, error) {
+	return call[store.Run](ctx, c, "run", order, observer)
+}
+
+// Stop implements Service.
+func (c Client) Stop(ctx context.Context, job string) (Stopped, error) {
+	return ask[Stopped](ctx, c, "stop", job)
+}
+
+// Refresh implements Service.
+func (c Client) Refresh(ctx context.Context, job string) error {
+	_, err := ask[bool](ctx, c, "refresh", job)
+	return err
+}
+
+// ask makes a call that a healthy daemon answers at once.
+func ask[T any](ctx context.Context, c Client, name, job string) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	return call[T](ctx, c, name, Order{Job: job}, Observer{})
+}
+
+func call[T any](ctx context.Context, c Client, name string, order Order, observer Observer) (T, error) {
+	var none T
+	body, err := c.post(ctx, name, order)
+	if err != nil {
+		return none, err
+	}
+	defer body.Close()
+	for frames := json.NewDecoder(body); ; {
+		var f frame[T]
+		switch err := frames.Decode(&f); {
+		case err != nil:
+			return none, hint.With(fmt.Errorf("lost the connection to the daemon: %w", err), "svc status")
+		case f.Result != nil:
+			return *f.Result, nil
+		case f.Error != "":
+			return none, hint.With(errors.New(f.Error), "%s", f.Hint)
+		case f.Stdout != nil && observer.Stdout != nil:
+			_, _ = observer.Stdout.Write(f.Stdout)
+		case f.Stderr != nil && observer.Stderr != nil:
+			_, _ = observer.Stderr.Write(f.Stderr)
+		case f.Waiting != "" && observer.Waiting != nil:
+			observer.Waiting(f.Waiting)
+		}
+	}
+}
+
+func (c Client) post(ctx context.Context, name string, order Order) (io.ReadCloser, error) {
+	text, err := json.Marshal(order)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://svc/v1/"+name, bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, c.StateDir) },
+	}
+	response, err := transport.RoundTrip(request)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
+		return nil, ErrDown
+	case err != nil:
+		return nil, hint.With(fmt.Errorf("cannot reach the daemon: %w", err), "svc doctor")
+	case response.StatusCode != http.StatusOK:
+		_ = response.Body.Close()
+		return nil, hint.With(fmt.Errorf("the daemon does not understand %q: %s", name, response.Status),
+			"it may be another version; restart it with: svc install")
+	}
+	return response.Body, nil
+}

@@ -1,0 +1,74 @@
+// Package control is the daemon's socket: HTTP, for its own user only, and only for acting.
+// Whatever merely reads goes to the state folder instead.
+package control
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"svc/daemon/store"
+)
+
+// HoldFor is how long one Hold keeps the daemon from starting runs, so that a caller who dies does no harm.
+const HoldFor = 15 * time.Second
+
+// Service is what the daemon does for its callers.
+type Service interface {
+	// Info describes the daemon.
+	Info(ctx context.Context) (Info, error)
+	// Hold is Info, and starts no run for HoldFor. Repeat it until Runs is empty to drain the daemon.
+	Hold(ctx context.Context) (Info, error)
+	// Run runs a job and returns its record. If ctx ends first, the run goes on unobserved.
+	Run(ctx context.Context, order Order, observer Observer) (store.Run, error)
+	// Stop begins to end the job's live run, and drops the one that waits.
+	Stop(ctx context.Context, job string) (Stopped, error)
+	// Refresh makes the daemon notice that the job was paused or resumed.
+	Refresh(ctx context.Context, job string) error
+}
+
+// Info describes a running daemon.
+type Info struct {
+	PID     int       `json:"pid"`
+	Version string    `json:"version"`
+	Started time.Time `json:"started"`
+	Jobs    int       `json:"jobs"`
+	Runs    []LiveRun `json:"runs"`
+}
+
+// LiveRun is a run that the daemon is in charge of.
+type LiveRun struct {
+	Job       string `json:"job"`
+	ID        string `json:"id"`                   // empty while it is being set up
+	KeepAlive bool   `json:"keep_alive,omitempty"` // it is not expected to end by itself
+}
+
+// Order asks for one run.
+type Order struct {
+	Job   string `json:"job"`
+	Trace bool   `json:"trace,omitempty"`
+	// Detach returns as soon as the run has started or has to wait, with a record that has no outcome yet.
+	Detach bool `json:"detach,omitempty"`
+}
+
+// Observer follows a run. Any field may be nil.
+type Observer struct {
+	Stdout, Stderr io.Writer
+	Waiting        func(reason string)
+}
+
+// Stopped says what Stop found.
+type Stopped struct {
+	Live    bool `json:"live"`
+	Waiting bool `json:"waiting"`
+}
+
+// frame is one line of a reply. The last one holds the result or the error.
+type frame[T any] struct {
+	Stdout  []byte `json:"stdout,omitempty"`
+	Stderr  []byte `json:"stderr,omitempty"`
+	Waiting string `json:"waiting,omitempty"`
+	Result  *T     `json:"result,omitempty"`
+	Error   string `json:"error,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const maxToolLinks = 500
@@ -34,7 +35,10 @@ func (r *resolver) addImplied() error {
 // A named path may lie inside a credential's folder; one that was only found through a link may not.
 func (r *resolver) imply(path, source string, named bool) (Rule, bool) {
 	g, err := r.locate(path, Rule{Access: Read, Key: KeyRead, Source: source, Implied: true})
-	if err != nil || !g.Exists || Within(r.Home, g.Path) || r.writableLink(g.links) != "" || r.isOwn(g.Path) || g.Path == "/tmp" {
+	if err != nil || !g.Exists || r.writableLink(g.links) != "" || r.isOwn(g.Path) || g.Path == "/tmp" {
+		return g.Rule, false
+	}
+	if Within(r.Home, g.Path) && (g.Path == r.Home || !strings.HasPrefix(source, "preset ")) {
 		return g.Rule, false
 	}
 	r.noteLinks(g.links, Link{})

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -177,6 +178,9 @@ func (r *resolver) locate(path string, rule Rule) (grant, error) {
 		return grant{}, fmt.Errorf("%s %q is not an absolute path", rule.Key, path)
 	}
 	at, err := r.disk.resolve(path)
+	if err == nil && !utf8.ValidString(at.path+path) {
+		err = hint.With(fmt.Errorf("%s %q is not valid UTF-8", rule.Key, at.path), "rename it, or name a folder above it")
+	}
 	rule.Path, rule.Exists, rule.IsDir = at.path, at.exists, at.mode.IsDir()
 	if len(at.links) > 0 {
 		rule.Typed = filepath.Clean(path)

@@ -17,6 +17,9 @@ const (
 	Descriptors Op = "descriptors" // list the descriptors above 2 that a command would inherit
 )
 
+// WriteUngated is Linux's: a write in the folder Target that the gate leaves to Landlock.
+const WriteUngated Op = "write-ungated"
+
 // Probe is an attempt to make inside the fence.
 type Probe struct {
 	Op     Op
@@ -27,4 +30,9 @@ type Probe struct {
 type Result struct {
 	Errno syscall.Errno
 	Value string // for Identify and Descriptors
+}
+
+// Refused reports whether the attempt failed in the way that a fence makes it fail.
+func (r Result) Refused() bool {
+	return r.Errno == syscall.EACCES || r.Errno == syscall.EPERM || r.Errno == syscall.EROFS
 }

@@ -39,6 +39,7 @@ type View interface {
 // Journal keeps what is needed to undo a change.
 type Journal interface {
 	Create(path string)
+	Link(from, to string)
 	Modify(path string)
 	Retouch(path string)
 	Remove(path string, dir bool) (removed bool)

@@ -121,6 +121,9 @@ func (g *Gate) link(c *call, source, n name, flags int) error {
 	} else if from.stat.Nlink > 0 && g.writableNames(&from) == nil {
 		return unix.ENOENT
 	}
+	if !from.unnamed && isGrant(g.Policy.Decide(from.path)) && isGrant(g.decide(to.path, from.kind())) {
+		g.Journal.Link(from.path, to.path)
+	}
 	err := g.makeAt(c, "link", &to, from.kind(), func(dir int, entry string) error {
 		return unix.Linkat(unix.AT_FDCWD, viaProc(from.file), dir, entry, unix.AT_SYMLINK_FOLLOW)
 	})

@@ -3,6 +3,7 @@ package gate
 import (
 	"golang.org/x/sys/unix"
 
+	"svc/daemon/proof"
 	"svc/policy"
 )
 
@@ -20,6 +21,9 @@ func landlockJudges(flags int) bool {
 }
 
 func (g *Gate) open(c *call, n name, flags int, mode uint64) error {
+	if c.tid == g.Prober && flags&proof.Ungated != 0 && landlockJudges(flags) {
+		return errContinue
+	}
 	follow := followAlways
 	if flags&unix.O_NOFOLLOW != 0 || flags&exclusive == exclusive {
 		follow = followIfSlash

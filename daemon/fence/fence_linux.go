@@ -1,0 +1,243 @@
+package fence
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"svc/daemon/proof"
+	"svc/hint"
+)
+
+// namespaced is svc's end of a Linux fence. The other is the run's pid 1, which ends when this one goes away.
+type namespaced struct {
+	spec     Spec
+	pid      int
+	wire     wire
+	lastWord int // pid 1's stderr, read only if it dies
+	sockets  Sockets
+	servers  hostServers
+
+	calling sync.Mutex
+	replies chan reply
+	exits   chan syscall.WaitStatus
+	gone    chan struct{} // closed once pid 1 has ended, and err says how
+	err     error
+}
+
+func buildNamespaced(spec Spec) (Fence, error) {
+	f := &namespaced{spec: spec, replies: make(chan reply, 1), exits: make(chan syscall.WaitStatus, 1), gone: make(chan struct{})}
+	if err := f.spawn(); err != nil {
+		return nil, err
+	}
+	go f.listen()
+	r, err := f.call(request{Build: &blueprint{spec.Policy, spec.Trace, spec.UndoDir, spec.UndoBudget}})
+	if err == nil {
+		err = f.adoptSockets(r.files)
+	}
+	if err != nil {
+		_, _ = f.Close() // err says more
+		return nil, err
+	}
+	return f, nil
+}
+
+const namespaceFix = "run `svc doctor`, which prints the one-time setting that allows user namespaces"
+
+func (f *namespaced) spawn() error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	var stderr [2]int
+	if err := unix.Pipe2(stderr[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		closeAll(pair[:]...)
+		return err
+	}
+	defer closeAll(pair[1], stderr[1])
+	f.wire.fd, f.lastWord = pair[0], stderr[0]
+
+	flags := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET)
+	if f.spec.Policy.Network.Direct || broken("network") {
+		flags &^= unix.CLONE_NEWNET
+	}
+	if broken("no-user-namespaces") {
+		flags |= unix.CLONE_FS // which the kernel refuses beside a new user namespace
+	}
+	f.pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
+		Dir: "/",
+		// The gate must keep running while another thread is held in vfork, and a short run needs no collector.
+		Env:   append(faultEnv(), "GOMAXPROCS=3", "GOGC=off"),
+		Files: []uintptr{uintptr(pair[1]), uintptr(stderr[1]), uintptr(stderr[1])},
+		Sys: &syscall.SysProcAttr{
+			Cloneflags:  flags,
+			Setsid:      true,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+			AmbientCaps: []uintptr{
+				unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_DAC_OVERRIDE, unix.CAP_SETPCAP,
+				unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_PTRACE,
+			},
+		},
+	})
+	if err != nil {
+		closeAll(pair[0], stderr[0])
+		return hint.With(fmt.Errorf("cannot create a user namespace: %w", err), namespaceFix)
+	}
+	return nil
+}
+
+// listen passes on what pid 1 says, until it ends.
+func (f *namespaced) listen() {
+	for {
+		var r reply
+		files, err := f.wire.receive(&r)
+		switch r.files = files; {
+		case err != nil:
+			f.bury()
+			return
+		case r.Denial != nil:
+			if d, ok := f.servers.confirm(*r.Denial); ok && f.spec.Denied != nil {
+				f.spec.Denied(d)
+			}
+		case r.Exit != nil:
+			f.exits <- *r.Exit
+		default:
+			f.replies <- r
+		}
+	}
+}
+
+// bury waits for pid 1, whose end the kernel holds back until every process of the run is gone.
+func (f *namespaced) bury() {
+	_ = unix.Kill(f.pid, unix.SIGKILL) // it is ours until it has been waited for
+	var status unix.WaitStatus
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		_, err = unix.Wait4(f.pid, &status, 0, nil)
+	}
+	text := make([]byte, 200)
+	n, _ := unix.Read(f.lastWord, text)
+	closeAll(f.lastWord)
+	f.err = errors.New("the fence's first process ended, and the run with it")
+	if line, _, _ := strings.Cut(string(text[:max(n, 0)]), "\n"); line != "" {
+		f.err = fmt.Errorf("%w: %s", f.err, line)
+	}
+	close(f.gone)
+
+	f.calling.Lock()
+	defer f.calling.Unlock()
+	closeAll(f.wire.fd)
+	f.wire.fd = -1
+}
+
+func (f *namespaced) call(req request, files ...int) (reply, error) {
+	f.calling.Lock()
+	defer f.calling.Unlock()
+	if f.wire.send(req, files...) != nil {
+		_ = unix.Shutdown(f.wire.fd, unix.SHUT_RDWR) // so that listen ends it, if it still lives
+	}
+	var r reply
+	select {
+	case r = <-f.replies:
+	case <-f.gone:
+		select {
+		case r = <-f.replies:
+		default:
+			return r, f.err
+		}
+	}
+	switch {
+	case r.Errno != 0:
+		return r, StartError{r.Errno}
+	case r.Hint != "":
+		return r, hint.With(errors.New(r.Error), "%s", r.Hint)
+	case r.Error != "":
+		return r, errors.New(r.Error)
+	}
+	return r, nil
+}
+
+// adoptSockets takes them in the order in which openNetwork makes them.
+func (f *namespaced) adoptSockets(fds []int) (err error) {
+	for i, fd := range fds {
+		file := os.NewFile(uintptr(fd), "fence socket")
+		var adoptErr error
+		switch i {
+		case 0:
+			f.sockets.DNS, adoptErr = net.FilePacketConn(file)
+		case 1:
+			f.sockets.Proxy, adoptErr = net.FileListener(file)
+		default:
+			f.sockets.Direct, adoptErr = net.FileListener(file)
+		}
+		err = errors.Join(err, adoptErr, file.Close())
+	}
+	return err
+}
+
+func (f *namespaced) Sockets() Sockets { return f.sockets }
+
+func (f *namespaced) Try(probes []proof.Probe) ([]proof.Result, error) {
+	r, err := f.call(request{Try: probes})
+	return r.Results, err
+}
+
+func (f *namespaced) Start(c Command) (Process, error) {
+	l := launch{
+		Path: []byte(c.Path), Dir: []byte(c.Dir), Argv: convert[[]byte](c.Argv), Env: convert[[]byte](c.Env),
+		Nice: c.Nice, Rows: c.Rows, Cols: c.Cols,
+	}
+	var files []int
+	for i, file := range c.Files {
+		if l.Terminal[i] = file == nil; file != nil {
+			files = append(files, int(file.Fd()))
+		}
+	}
+	r, err := f.call(request{Start: &l}, files...)
+	if err != nil {
+		return nil, err
+	}
+	p := &namespacedProcess{fence: f}
+	if len(r.files) > 0 {
+		p.terminal = os.NewFile(uintptr(r.files[0]), "terminal")
+	}
+	return p, nil
+}
+
+// Close returns once the job's processes are gone. It does not wait for pid 1 to take its mounts down.
+func (f *namespaced) Close() (Summary, error) {
+	_, err := f.call(request{Close: true})
+	return Summary{}, err
+}
+
+type namespacedProcess struct {
+	fence    *namespaced
+	terminal *os.File
+}
+
+func (p *namespacedProcess) Terminal() *os.File { return p.terminal }
+
+func (p *namespacedProcess) Signal(sig syscall.Signal) error {
+	_, err := p.fence.call(request{Signal: sig})
+	return err
+}
+
+func (p *namespacedProcess) Memory() (uint64, error) {
+	r, err := p.fence.call(request{Memory: true})
+	return r.Bytes, err
+}
+
+func (p *namespacedProcess) Wait() (syscall.WaitStatus, error) {
+	select {
+	case status := <-p.fence.exits:
+		return status, nil
+	case <-p.fence.gone:
+		return 0, p.fence.err
+	}
+}

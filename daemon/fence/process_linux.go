@@ -1,0 +1,100 @@
+package fence
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// start forks a command from the confined thread. It returns the master side of its terminal, if it has one.
+func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
+	defer func() { closeAll(files...) }()
+	attr := syscall.ProcAttr{Dir: string(l.Dir), Env: convert[string](l.Env), Sys: &syscall.SysProcAttr{Setsid: true}}
+	given := files
+	for i, wantsTerminal := range l.Terminal {
+		if !wantsTerminal {
+			attr.Files, given = append(attr.Files, uintptr(given[0])), given[1:]
+			continue
+		}
+		if master == nil {
+			masterFD, terminal, err := openTerminal(l.Rows, l.Cols)
+			if err != nil {
+				return nil, fmt.Errorf("cannot make a terminal: %w", err)
+			}
+			master, files = []int{masterFD}, append(files, terminal)
+			attr.Sys.Setctty, attr.Sys.Ctty = true, i
+		}
+		attr.Files = append(attr.Files, uintptr(files[len(files)-1]))
+	}
+	breakAfterProof(p.Policy)
+
+	// The gate may have to answer the execve, and a collection would wait for the thread that waits for that.
+	debug.SetGCPercent(-1)
+	defer debug.SetGCPercent(100)
+	var pid int
+	p.inside(func() {
+		if l.Nice != 0 {
+			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), l.Nice) // refused only if svc is nicer already
+		}
+		pid, err = syscall.ForkExec(string(l.Path), convert[string](l.Argv), &attr)
+	})
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return master, StartError{errno}
+	}
+	p.reaping.Go(func() {
+		status := reap(pid)
+		p.tell(reply{Exit: &status})
+	})
+	return master, err
+}
+
+// reap collects orphans until the command ends, then kills and collects all that is left.
+func reap(command int) (result syscall.WaitStatus) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return result
+		}
+		if pid == command && !status.Stopped() {
+			result, command = status, 0
+			_ = unix.Kill(-1, unix.SIGKILL) // fails only if nobody is left
+		}
+	}
+}
+
+// openTerminal makes a terminal in the job's own /dev/pts.
+func openTerminal(rows, cols uint16) (master, terminal int, err error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	if master, err = unix.Open("/dev/ptmx", flags|unix.O_NONBLOCK, 0); err != nil {
+		return 0, 0, err
+	}
+	err = errors.Join(unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0), unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: cols}))
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
+	if errno != 0 {
+		err = errors.Join(err, errno)
+	}
+	return master, int(peer), err
+}
+
+// memoryInUse sums proportional set sizes, so that pages which workers share count once.
+func memoryInUse() (total uint64) {
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		if pid, _ := strconv.Atoi(process.Name()); pid <= 1 {
+			continue
+		}
+		text, _ := os.ReadFile("/proc/" + process.Name() + "/smaps_rollup") // it may have ended since
+		_, rest, _ := strings.Cut(string(text), "\nPss:")
+		number, _, _ := strings.Cut(rest, "kB")
+		kilobytes, _ := strconv.ParseUint(strings.TrimSpace(number), 10, 64)
+		total += kilobytes << 10
+	}
+	return total
+}

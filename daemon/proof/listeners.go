@@ -1,0 +1,69 @@
+package proof
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func (p *Plan) addListeners() error {
+	if exists(p.ControlSocket) {
+		p.claim("the control socket cannot be reached", brokenFence).try(DialUnix, p.ControlSocket, refused(syscall.ENOENT))
+	}
+	if p.Policy.Network.Direct {
+		return nil
+	}
+	c := p.claim("a listener outside cannot be reached", brokenFence)
+	for {
+		listener, err := p.listen(unix.AF_INET, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}})
+		if err != nil {
+			return err
+		}
+		address, err := unix.Getsockname(listener)
+		if err != nil {
+			return err
+		}
+		if port := address.(*unix.SockaddrInet4).Port; !slices.Contains(p.Policy.Network.LocalPorts(), port) {
+			// On Linux the job has a loopback of its own, where that port may be free or the proxy's.
+			c.try(Dial, "127.0.0.1:"+strconv.Itoa(port), func(r Result) string {
+				if p.Policy.OS == "linux" && (r.Errno == 0 || r.Errno == syscall.ECONNREFUSED) {
+					return ""
+				}
+				return refused()(r)
+			})
+			c.trace = unvisited(listener)
+			return nil
+		}
+	}
+}
+
+func (p *Plan) listen(family int, address unix.Sockaddr) (int, error) {
+	syscall.ForkLock.RLock()
+	socket, err := unix.Socket(family, unix.SOCK_STREAM, 0)
+	unix.CloseOnExec(socket)
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return 0, err
+	}
+	p.cleanup = append(p.cleanup, func() { _ = unix.Close(socket) })
+	if err := unix.Bind(socket, address); err != nil {
+		return 0, err
+	}
+	return socket, unix.Listen(socket, 1)
+}
+
+func unvisited(listener int) func() error {
+	return func() error {
+		for {
+			n, err := unix.Poll([]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}, 0)
+			if n > 0 {
+				return errors.New("a connection arrived")
+			} else if !errors.Is(err, unix.EINTR) {
+				return err
+			}
+		}
+	}
+}

@@ -52,12 +52,12 @@ func (c cron) nextWall(from int64) int64 {
 	t := time.Unix(from+59, 0).UTC()
 	hour, minute, _ := t.Clock()
 	for date := t.Truncate(day * time.Second); ; hour, minute = 0, 0 {
-		year, month, dayOfMonth := date.Date()
+		year, month, _ := date.Date()
 		if !has(c.months, int(month)) {
 			date = time.Date(year, month+1, 1, 0, 0, 0, 0, time.UTC)
 			continue
 		}
-		if c.firesOn(dayOfMonth, date.Weekday()) {
+		if c.firesOn(date) {
 			if second, ok := c.timeOfDay(hour, minute); ok {
 				return date.Unix() + int64(second)
 			}
@@ -66,11 +66,19 @@ func (c cron) nextWall(from int64) int64 {
 	}
 }
 
-func (c cron) firesOn(dayOfMonth int, weekday time.Weekday) bool {
-	if c.eitherDay {
-		return has(c.days, dayOfMonth) || has(c.weekdays, int(weekday))
+func (c cron) firesOn(date time.Time) bool {
+	year, month, dayOfMonth := date.Date()
+	weekday := int(date.Weekday())
+	onDay, onWeekday := has(c.days, dayOfMonth), has(c.weekdays, weekday)
+	if c.daysFromEnd|c.nthWeekdays != 0 {
+		left := time.Date(year, month+1, 0, 0, 0, 0, 0, time.UTC).Day() - dayOfMonth
+		onDay = onDay || has(c.daysFromEnd, left)
+		onWeekday = onWeekday || has(c.nthWeekdays, 7*((dayOfMonth+6)/7)+weekday) || left < 7 && has(c.nthWeekdays, weekday)
 	}
-	return has(c.days, dayOfMonth) && has(c.weekdays, int(weekday))
+	if c.eitherDay {
+		return onDay || onWeekday
+	}
+	return onDay && onWeekday
 }
 
 // timeOfDay returns the line's first second of the day at or after hour:minute.

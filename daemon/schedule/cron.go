@@ -3,7 +3,6 @@ package schedule
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +13,8 @@ import (
 // cron is one five-field line. Each field is a set, with bit n for the value n.
 type cron struct {
 	minutes, hours, days, months, weekdays uint64
+	// daysFromEnd has bit n for "L-n". nthWeekdays has bit 7*n+weekday for "weekday#n", where n is 0 for the last.
+	daysFromEnd, nthWeekdays uint64
 	// eitherDay is cron's rule that day and weekday are ORed unless one of them starts with a star.
 	eitherDay bool
 	// wildHour lines follow the clock through a change of offset; the others name a time of day.
@@ -42,26 +43,49 @@ var cronFields = [5]cronField{
 const allHours = 1<<24 - 1
 
 func parseCron(fields []string) (cron, error) {
-	var sets [len(cronFields)]uint64
-	for i, field := range cronFields {
+	var c cron
+	for i, set := range [...]*uint64{&c.minutes, &c.hours, &c.days, &c.months, &c.weekdays} {
 		for part := range strings.SplitSeq(fields[i], ",") {
-			set, err := field.parseRange(part)
+			into, parse := set, cronFields[i].parseRange
+			if set == &c.days && strings.HasPrefix(part, "l") {
+				into, parse = &c.daysFromEnd, parseDayFromEnd
+			} else if set == &c.weekdays && strings.Contains(part, "#") {
+				into, parse = &c.nthWeekdays, parseNthWeekday
+			}
+			values, err := parse(part)
 			if err != nil {
 				return cron{}, err
 			}
-			sets[i] |= set
+			*into |= values
 		}
 	}
-	c := cron{
-		minutes: sets[0], hours: sets[1], days: sets[2], months: sets[3],
-		weekdays:  sets[4]&^(1<<7) | sets[4]>>7, // 7 is Sunday too
-		eitherDay: fields[2][0] != '*' && fields[4][0] != '*',
-		wildHour:  fields[1][0] == '*' || sets[1] == allHours,
-	}
-	if !c.eitherDay && !c.dateExists() {
+	c.weekdays |= c.weekdays >> 7 // 7 is Sunday too
+	c.eitherDay = fields[2][0] != '*' && fields[4][0] != '*'
+	c.wildHour = fields[1][0] == '*' || c.hours == allHours
+	if !c.dateExists() {
 		return cron{}, hint.With(errors.New("that date never comes"), "choose a day that the month has")
 	}
 	return c, nil
+}
+
+// parseDayFromEnd reads "L" or "L-2".
+func parseDayFromEnd(text string) (set uint64, err error) {
+	if text == "l" {
+		return 1, nil
+	}
+	n, err := cronField{name: "number of days before the last", max: 30}.parseValue(strings.TrimPrefix(text, "l-"))
+	return 1 << n, err
+}
+
+// parseNthWeekday reads "mon#1" or "fri#L".
+func parseNthWeekday(text string) (set uint64, err error) {
+	name, week, _ := strings.Cut(text, "#")
+	weekday, err := cronFields[4].parseValue(name)
+	n := 0
+	if err == nil && week != "l" {
+		n, err = cronField{name: "week of the month", min: 1, max: 5}.parseValue(week)
+	}
+	return 1 << (7*n + weekday%7), err
 }
 
 // parseRange reads "*", "5", "1-5" or "mon-fri", each with an optional "/step".
@@ -120,13 +144,17 @@ func (f cronField) parseValue(text string) (int, error) {
 	return 0, hint.With(fmt.Errorf("the %s %q is not %s", f.name, text, allowed), "%s", cronHelp)
 }
 
-// dateExists ignores the weekday, since every date falls on each of them in some year.
+// dateExists tries 28 years, in which every date falls on every weekday.
 func (c cron) dateExists() bool {
-	const leapYear = 2024
-	for month := time.January; month <= time.December; month++ {
-		length := time.Date(leapYear, month+1, 0, 0, 0, 0, 0, time.UTC).Day()
-		if has(c.months, int(month)) && bits.TrailingZeros64(c.days) <= length {
-			return true
+	const from, to = 2000, 2028
+	for year := from; year < to; year++ {
+		for month := time.January; month <= time.December; month++ {
+			date := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+			for ; has(c.months, int(month)) && date.Month() == month; date = date.Add(day * time.Second) {
+				if c.firesOn(date) {
+					return true
+				}
+			}
 		}
 	}
 	return false

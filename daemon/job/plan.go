@@ -1,0 +1,226 @@
+package job
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"svc/policy"
+)
+
+const (
+	commandLine = "command line"
+	sshAgent    = "ssh-agent"
+)
+
+// Instance is what differs from run to run. The zero value gives a preview, with stand-ins for all of it.
+type Instance struct {
+	RunID     string
+	TempDir   string // $TMPDIR, as the job sees it
+	FenceFile string
+	AfterDir  string
+	WorkDir   string // the clone to work in
+	OS        string // whose part of the presets applies; "" is this system's
+}
+
+// Plan is a job with its presets merged, ~ and $VAR expanded, and its paths absolute.
+type Plan struct {
+	Argv     []string
+	Dir      string // where the command starts: Origin, or the clone
+	Origin   string // the job's dir
+	StateDir string
+	Env      map[string]string
+	Layers   []policy.Layer // with the hosts of the secrets
+	Secrets  map[string]Secret
+	Expect   Expect
+	Notify   Notify // over the settings'
+
+	Stdin, Stdout, Stderr string
+	Watch, Queue          []string
+	Tripwire              []string // the job's and the settings'
+
+	Harmless []string // absolute globs, globs that start with **, and hosts
+	Logins   []Login
+	Links    map[string]string // a symlink to make, and its target
+	Files    map[string]string // a file to make if it is missing, and its text
+}
+
+// Expand makes the plan of one run. It reads the user's presets and nothing else.
+func (j *Job) Expand(dirs Dirs, settings Settings, run Instance) (*Plan, error) {
+	plan, err := j.expand(dirs, settings, run)
+	if err != nil {
+		return nil, j.errorAt(err)
+	}
+	return plan, nil
+}
+
+// source is a bundle and where it came from.
+type source struct {
+	*Bundle
+	name   string
+	preset *preset
+}
+
+func (j *Job) sources(dirs Dirs, system string) ([]source, error) {
+	// base goes last, so that an unknown name keeps its place in the job's list.
+	presets, err := loadPresets(dirs, slices.Concat(j.Presets, []string{basePreset}), system)
+	if err != nil {
+		return nil, err
+	}
+	var base, rest []source
+	for _, p := range presets {
+		if s := (source{&p.Bundle, p.source, p}); p.name == basePreset {
+			base = append(base, s)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	sources := slices.Concat(base, rest, []source{{Bundle: &j.Bundle, name: j.File}})
+	if j.flags != nil {
+		sources = append(sources, source{Bundle: j.flags, name: commandLine})
+	}
+	return sources, nil
+}
+
+// blame gives a fault to the source in which it lies. The job's own are placed by the caller.
+func (s source) blame(err error) error {
+	switch {
+	case s.preset != nil:
+		return inFile(err, s.name, s.preset.text)
+	case s.name == commandLine:
+		return inFile(err, "the "+commandLine, "")
+	}
+	return err
+}
+
+func (j *Job) expand(dirs Dirs, settings Settings, run Instance) (*Plan, error) {
+	sources, err := j.sources(dirs, run.OS)
+	if err != nil {
+		return nil, err
+	}
+	x := &expander{home: dirs.Home, env: j.cleanEnv(dirs, settings, run)}
+	for _, s := range sources {
+		if x.addEnv(s.Env); x.err != nil {
+			return nil, s.blame(x.err)
+		}
+	}
+	plan := &Plan{Env: x.env, StateDir: dirs.JobState(j.Name), Secrets: map[string]Secret{}}
+	plan.Origin = cmp.Or(x.path(j.Dir, "dir"), dirs.JobWork(j.Name))
+	if !filepath.IsAbs(plan.Origin) {
+		x.fail(checkDir("./"+plan.Origin), "dir")
+	}
+	plan.Dir, x.dir = cmp.Or(run.WorkDir, plan.Origin), plan.Origin
+	if j.expandKeys(plan, x, settings); x.err != nil {
+		return nil, x.err
+	}
+	for i, s := range sources {
+		if plan.addSource(x, s, sources[i+1:]); x.err != nil {
+			return nil, s.blame(x.err)
+		}
+	}
+	return plan, nil
+}
+
+// expandKeys expands the keys that only a job has.
+func (j *Job) expandKeys(plan *Plan, x *expander, settings Settings) {
+	plan.Argv = x.command(j.Command, "command")
+	plan.Stdin, plan.Stdout, plan.Stderr = x.path(j.Stdin, "stdin"), x.path(j.Stdout, "stdout"), x.path(j.Stderr, "stderr")
+	plan.Watch, plan.Queue = x.paths(j.Watch, "watch"), x.paths(j.Queue, "queue")
+	plan.Tripwire = append(x.paths(j.Tripwire, "tripwire"), settings.Tripwire...)
+	plan.Notify = j.Notify
+	plan.Notify.Command = x.outsideCommand(j.Notify.Command, "notify", "command")
+	plan.Notify = plan.Notify.Over(settings.Notify)
+
+	x.dir = plan.Dir // a run's evidence is where it works
+	plan.Expect = Expect{
+		Files:    x.paths(j.Expect.Files, "expect", "files"),
+		Contains: expandMap(x, nil, j.Expect.Contains, "expect", "contains"),
+		Command:  x.command(j.Expect.Command, "expect", "command"),
+	}
+	x.dir = plan.Origin
+}
+
+// expandMap adds entries whose keys are paths to a map, which may be nil.
+func expandMap(x *expander, into, entries map[string]string, keys ...string) map[string]string {
+	for _, text := range slices.Sorted(maps.Keys(entries)) {
+		if into == nil {
+			into = map[string]string{}
+		}
+		into[x.path(text, append(keys[:len(keys):len(keys)], text)...)] = entries[text]
+	}
+	return into
+}
+
+func (p *Plan) addSource(x *expander, s source, later []source) {
+	layer := policy.Layer{Source: s.name, Preset: s.preset != nil, Fence: p.expandFence(x, s.Fence)}
+	for _, name := range slices.Sorted(maps.Keys(s.Secrets)) {
+		if slices.ContainsFunc(later, func(s source) bool { return s.sets(name) }) {
+			continue
+		}
+		secret := s.Secrets[name]
+		secret.File = x.path(secret.File, "secrets", name, "file")
+		secret.Command = x.outsideCommand(secret.Command, "secrets", name, "command")
+		p.Secrets[name] = secret
+		delete(p.Env, name)
+		layer.Hosts = slices.Concat(layer.Hosts, secret.Hosts)
+	}
+	p.Layers = append(p.Layers, layer)
+	if s.preset != nil {
+		p.addPreset(x, s.preset)
+	}
+}
+
+func (b *Bundle) sets(variable string) bool {
+	_, plain := b.Env[variable]
+	_, secret := b.Secrets[variable]
+	return plain || secret
+}
+
+func (p *Plan) expandFence(x *expander, f policy.Fence) policy.Fence {
+	// In a clone, a relative path inside dir means the clone's copy.
+	expand := func(text string) (string, error) {
+		path, err := x.pathFrom(p.Origin, text)
+		if p.Dir != p.Origin && err == nil {
+			if _, inside := cutFolder(path, p.Origin); inside {
+				return x.pathFrom(p.Dir, text)
+			}
+		}
+		return path, err
+	}
+	deny := f.Deny
+	f.Write = x.each(f.Write, []string{"fence", "write"}, expand)
+	f.Read = x.each(f.Read, []string{"fence", "read"}, expand)
+	f.Readonly = x.each(f.Readonly, []string{"fence", "readonly"}, expand)
+	f.Deny = x.each(deny, []string{"fence", "deny"}, expand)
+	if p.Dir != p.Origin { // the original is readable too, so it needs the same rules
+		f.Deny = slices.Compact(slices.Sorted(slices.Values(append(f.Deny, x.paths(deny, "fence", "deny")...))))
+	}
+	f.Sockets = x.each(f.Sockets, []string{"fence", "sockets"}, func(text string) (string, error) {
+		if text == sshAgent {
+			return text, nil
+		}
+		return expand(text)
+	})
+	return f
+}
+
+func (p *Plan) addPreset(x *expander, from *preset) {
+	p.Harmless = append(p.Harmless, x.each(from.harmless, []string{"harmless"}, func(text string) (string, error) {
+		if strings.HasPrefix(text, "**") || isOnPath(text) && !strings.ContainsAny(text, "~$") {
+			return text, nil
+		}
+		return x.pathFrom(p.Dir, text)
+	})...)
+	if login := from.login; len(login.Secrets)+len(login.Files) > 0 {
+		login.Preset, login.Files = from.name, x.paths(login.Files, "login", "files")
+		p.Logins = append(p.Logins, login)
+	}
+	p.Files = expandMap(x, p.Files, from.files, "files")
+	links := make(map[string]string, len(from.links))
+	for link, target := range from.links {
+		links[link] = x.path(target, "links", link)
+	}
+	p.Links = expandMap(x, p.Links, links, "links")
+}

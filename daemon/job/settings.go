@@ -1,0 +1,89 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const fallbackPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+// Settings is config.toml, with its defaults applied and its paths expanded.
+type Settings struct {
+	Path                  string // the PATH that jobs get; "" is svc's own
+	MaxParallel, KeepRuns int
+	KeepUndo, MaxOutput   int64
+	Proxy                 string
+	Tripwire              []string
+	Notify                Notify
+}
+
+// DefaultSettings returns the settings of a user who has no config.toml.
+func DefaultSettings() Settings {
+	return Settings{MaxParallel: 4, KeepRuns: 100, KeepUndo: 2e9, MaxOutput: 50e6}
+}
+
+func settingsKeys() table[Settings] {
+	outputSize := measure("a size", `"50MB"`, func(text string) (int64, error) {
+		n, err := parseSize(text)
+		if err == nil && n == 0 {
+			err = problem(`write more than zero, like "50MB"`, "must not be zero")
+		}
+		return n, err
+	})
+	return table[Settings]{
+		versionKey[Settings](),
+		newKey("path", checkedText(checkFilled), func(s *Settings) *string { return &s.Path },
+			"The PATH that jobs get. svc install records yours; until then it is svc's own."),
+		newKey("max_parallel", integer(1, MaxJobs), func(s *Settings) *int { return &s.MaxParallel },
+			"How many jobs run at once. Keep-alive jobs do not count.").byDefault(4),
+		newKey("keep_runs", integer(1, 1_000_000), func(s *Settings) *int { return &s.KeepRuns },
+			"How many runs of each job are kept.").byDefault(100),
+		newKey("keep_undo", orNone(size()), func(s *Settings) *int64 { return &s.KeepUndo },
+			"The most undo data that is kept, for all jobs together.").byDefault("2GB"),
+		newKey("max_output", outputSize, func(s *Settings) *int64 { return &s.MaxOutput },
+			"The most output that is kept of one run: its head and its tail.").byDefault("50MB"),
+		newKey("proxy", webAddress("http://proxy.example.com:3128"), func(s *Settings) *string { return &s.Proxy },
+			"An upstream proxy for the jobs' traffic."),
+		newKey("tripwire", listOf(checkedText(checkDir)), func(s *Settings) *[]string { return &s.Tripwire },
+			"More paths to watch, recursively, during every run."),
+		tableKey("notify", notifyKeys(), func(s *Settings) *Notify { return &s.Notify }, "Who is told, and of what, unless a job says otherwise."),
+	}
+}
+
+// LoadSettings reads config.toml, which need not exist. With an error it returns the defaults.
+func LoadSettings(dirs Dirs) (Settings, error) {
+	data, err := ReadFile(dirs.SettingsFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return DefaultSettings(), nil
+	} else if err != nil {
+		return DefaultSettings(), err
+	}
+	return ParseSettings(dirs, data)
+}
+
+// ParseSettings reads the text of config.toml. With an error it returns the defaults.
+func ParseSettings(dirs Dirs, data []byte) (Settings, error) {
+	s := DefaultSettings()
+	text, err := decode(dirs.SettingsFile(), data, settingsKeys(), &s)
+	if err != nil {
+		return DefaultSettings(), err
+	}
+	x := expander{home: dirs.Home, dir: dirs.Home, env: map[string]string{"HOME": dirs.Home, "USER": userName()}}
+	s.Path = x.variable("PATH", s.Path, "path")
+	s.Tripwire = x.paths(s.Tripwire, "tripwire")
+	s.Notify.Command = x.outsideCommand(s.Notify.Command, "notify", "command")
+	if x.err != nil {
+		return DefaultSettings(), inFile(x.err, dirs.SettingsFile(), text)
+	}
+	return s, nil
+}
+
+// JobPath returns the PATH that jobs get.
+func (s Settings) JobPath() string { return cmp.Or(s.Path, os.Getenv("PATH"), fallbackPath) }
+
+// isOnPath reports whether program is a bare name, to be looked up on a PATH.
+func isOnPath(program string) bool { return !strings.ContainsRune(program, filepath.Separator) }

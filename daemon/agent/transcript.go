@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
 )
 
 // maxLine is the longest line that is rendered. A longer one passes as it is.
@@ -43,10 +44,8 @@ func (t *Transcript) Write(p []byte) (int, error) {
 }
 
 func mayBeJSON(line, piece []byte) bool {
-	if len(line) == 0 {
-		return piece[0] == '{' || bytes.HasPrefix(piece, []byte("[{"))
-	}
-	return len(line)+len(piece) <= maxLine
+	start := string(line[:min(2, len(line))]) + string(piece[:min(2, len(piece))])
+	return len(line)+len(piece) <= maxLine && (start[0] == '{' || start == "[" || strings.HasPrefix(start, "[{"))
 }
 
 func (t *Transcript) endLine() {

@@ -46,10 +46,11 @@ func targetOf(r *http.Request, secure bool) *target {
 	if secure {
 		t.port = 443
 	}
-	if r.URL.User != nil {
-		t.host = r.URL.User.Username() + "@" + r.URL.Hostname()
-	} else if host, port, err := policy.SplitHost(r.Host); err == nil {
+	if host, port, err := policy.SplitHost(r.Host); err == nil {
 		t.host, t.port = host, cmp.Or(port, t.port)
+	}
+	if r.URL.User != nil {
+		t.host = r.URL.User.Username() + "@" + t.host
 	}
 	return t
 }

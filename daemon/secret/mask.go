@@ -136,16 +136,26 @@ func (s *Stream) firstMatch(text []byte, from int) (at int, rule replacement) {
 	at = len(text)
 	for i, r := range s.rules {
 		if s.next[i] < from {
-			s.next[i] = len(text)
-			if found := bytes.Index(text[from:], r.from); found >= 0 {
-				s.next[i] = from + found
-			}
+			s.next[i] = index(text, from, r.from)
 		}
 		if s.next[i] < at {
 			at, rule = s.next[i], r
 		}
 	}
 	return at, rule
+}
+
+// index returns where value first occurs at or after from, or len(text). bytes.Index is much faster with a short needle.
+func index(text []byte, from int, value []byte) int {
+	for ; ; from++ {
+		found := bytes.Index(text[from:], value[:min(len(value), 16)])
+		if found < 0 {
+			return len(text)
+		}
+		if from += found; bytes.HasPrefix(text[from:], value) {
+			return from
+		}
+	}
 }
 
 // undecided returns the length of the longest ending of text that more text could turn into a match.

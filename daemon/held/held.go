@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"svc/daemon/disk"
 	"svc/hint"
 )
 
@@ -83,7 +84,7 @@ func (q Queue) create(r Request) (*os.File, error) {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	err = errors.Join(syscall.Flock(int(file.Fd()), syscall.LOCK_EX), json.NewEncoder(file).Encode(r))
+	err = errors.Join(disk.Flock(file, syscall.LOCK_EX), json.NewEncoder(file).Encode(r))
 	if err == nil {
 		err = os.Link(file.Name(), q.path(r.ID, waiting))
 	}
@@ -123,7 +124,7 @@ func (q Queue) read(id string) (r Request, live bool) {
 		return r, false
 	}
 	defer file.Close()
-	if syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil {
+	if !disk.Held(file) {
 		_ = os.Remove(file.Name()) // its run is gone
 		return r, false
 	}

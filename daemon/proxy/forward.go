@@ -55,8 +55,19 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, t *target, secur
 		masked := maskedResponse{w, p.replyMask()}
 		defer masked.maskHeader(w.Header()) // trailers
 		w, reverse.ModifyResponse = masked, masked.maskReply
+	} else if secure && r.URL.Scheme == "http" {
+		reverse.ModifyResponse = keepRedirectPlain
 	}
 	reverse.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), targetKey{}, t)))
+}
+
+// keepRedirectPlain lets a client that leaves TLS to the proxy go on doing so.
+func keepRedirectPlain(reply *http.Response) error {
+	if to, err := url.Parse(reply.Header.Get("Location")); err == nil && to.Scheme == "https" && to.Port() == "" {
+		to.Scheme, to.Host = "http", to.Host+":443"
+		reply.Header.Set("Location", to.String())
+	}
+	return nil
 }
 
 func (p *Proxy) newTransport() *http.Transport {

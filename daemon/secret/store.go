@@ -25,7 +25,7 @@ type Entry struct {
 
 // CheckName reports whether a secret can be stored under name.
 func CheckName(name string) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.@+"
 	if name == "" || len(name) > 100 || name[0] == '.' || name[0] == '-' || strings.Trim(name, allowed) != "" {
 		// The name is not repeated: a value typed in its place would end up in logs.
 		return hint.With(errors.New("that is not a name for a secret"), `use up to 100 letters, digits, "_", "-" and ".", such as "github-token"`)

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/held"
+)
+
+func newApproveCommand(a *app) *cobra.Command {
+	return a.answering(true, &cobra.Command{
+		Use:   "approve [ID]",
+		Short: "List held network requests, or let one through",
+		Long: `A job whose fence has "ask" holds a network request that it would otherwise refuse.
+Approving lets that one request through and grants nothing more; "svc allow" makes a lasting grant.`,
+		Example: `  svc approve
+  svc approve k3x7qa`,
+	})
+}
+
+func newRejectCommand(a *app) *cobra.Command {
+	return a.answering(false, &cobra.Command{
+		Use:   "reject [ID]",
+		Short: "List held network requests, or refuse one",
+		Long:  `A held request is refused by itself when the job's "ask" runs out. Rejecting refuses it now.`,
+		Example: `  svc reject
+  svc reject k3x7qa`,
+	})
+}
+
+// answering completes approve or reject, which differ only in the answer.
+func (a *app) answering(approve bool, cmd *cobra.Command) *cobra.Command {
+	asJSON := jsonFlag(cmd)
+	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeHeld
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dirs, err := a.dirs()
+		if err != nil {
+			return err
+		}
+		if len(args) == 0 {
+			return a.listHeld(held.In(dirs.State), *asJSON)
+		}
+		request, err := held.In(dirs.State).Answer(args[0], approve)
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot %s %q: %w", cmd.Name(), args[0], err)
+		case *asJSON:
+			return a.printJSON(request)
+		case approve:
+			a.printf("approved for %s: %s", printable(request.Job), printable(request.Request))
+		default:
+			a.printf("rejected for %s: %s", printable(request.Job), printable(request.Request))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) listHeld(queue held.Queue, asJSON bool) error {
+	requests, err := queue.List()
+	if err != nil {
+		return fmt.Errorf("cannot list held requests: %w", err)
+	}
+	if len(requests) == 0 {
+		a.notef("no request is waiting")
+	}
+	for _, r := range requests {
+		if asJSON {
+			if err := a.printJSON(r); err != nil {
+				return err
+			}
+			continue
+		}
+		// Not a table, which would cut the very text that is being decided on.
+		left := max(time.Until(r.Expires), 0).Round(time.Second)
+		a.printf("%s  %s  %s  (%s; %s left)", r.ID, printable(r.Job), printable(r.Request), r.Rule, left)
+	}
+	return nil
+}
+
+func (a *app) completeHeld(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+	if dirs, err := a.dirs(); err == nil && len(args) == 0 {
+		requests, _ := held.In(dirs.State).List()
+		for _, r := range requests {
+			ids = append(ids, cobra.CompletionWithDesc(r.ID, printable(r.Request)))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}

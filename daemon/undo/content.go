@@ -11,7 +11,7 @@ import (
 )
 
 // openFile opens a regular file and nothing else.
-func (d disk) openFile(path string, flags int) (*os.File, error) {
+func (d realFS) openFile(path string, flags int) (*os.File, error) {
 	f, err := d.open(path, flags)
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func (d disk) openFile(path string, flags int) (*os.File, error) {
 }
 
 // read returns a file's content, which must be of this size.
-func (d disk) read(path string, size int64) (string, bool) {
+func (d realFS) read(path string, size int64) (string, bool) {
 	f, err := d.openFile(path, unix.O_RDONLY)
 	if err != nil {
 		return "", false
@@ -35,7 +35,7 @@ func (d disk) read(path string, size int64) (string, bool) {
 }
 
 // copyFile makes a new file.
-func (d disk) copyFile(from, to string) error {
+func (d realFS) copyFile(from, to string) error {
 	if d.between("clone", from, to, cloneAt) == nil {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (d disk) copyFile(from, to string) error {
 }
 
 // pour writes one file's content into another, opened with these flags.
-func (d disk) pour(from, to string, flags int) error {
+func (d realFS) pour(from, to string, flags int) error {
 	src, err := d.openFile(from, unix.O_RDONLY)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func (d disk) pour(from, to string, flags int) error {
 }
 
 // startsWith reports whether the first size bytes of two files are the same.
-func (d disk) startsWith(path, other string, size int64) bool {
+func (d realFS) startsWith(path, other string, size int64) bool {
 	var files [2]*os.File
 	var chunks [2][]byte
 	for i, name := range []string{path, other} {

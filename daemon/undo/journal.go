@@ -16,7 +16,7 @@ const maxRecords = 2_000_000
 // may still fail. They never fail themselves: what cannot be saved makes the run partial. They must not be called
 // concurrently.
 type Journal struct {
-	disk
+	realFS
 	ledger
 	dir     string
 	room    int64 // bytes that may still be saved
@@ -30,7 +30,7 @@ type Journal struct {
 // NewJournal returns a journal that saves up to budget bytes in dir, a path without symlinks that it creates at the
 // first change. host is a descriptor of the real root folder.
 func NewJournal(host int, dir string, budget int64) *Journal {
-	return &Journal{disk: disk{root: host}, ledger: newLedger(), dir: dir, room: budget}
+	return &Journal{realFS: realFS{root: host}, ledger: newLedger(), dir: dir, room: budget}
 }
 
 // Create announces a new name. It is harmless if the name exists.
@@ -71,14 +71,8 @@ func (j *Journal) Remove(path string, dir bool) (removed bool) {
 	if n.was == nil && !dir && j.takeNew(path, n) {
 		return true
 	}
-	switch o := j.touch(path); {
-	case o == nil:
-	case o.IsDir():
-		j.noteXattrs(path, o)
-	case !dir:
-		return j.save(path, o, unix.Renameat)
-	}
-	return false
+	o := j.touch(path)
+	return o != nil && !dir && j.save(path, o, unix.Renameat)
 }
 
 // Rename carries out a rename, or an exchange, by calling do, and returns what do returns.
@@ -96,11 +90,7 @@ func (j *Journal) Rename(from, to string, exchange bool, do func() error) error 
 	aliased := false
 	if !exchange {
 		move.kind = recordRenaming
-		if replaced != nil && replaced.IsDir() {
-			j.noteXattrs(to, replaced)
-		} else if replaced != nil {
-			aliased = j.save(to, replaced, linkAt)
-		}
+		aliased = replaced != nil && j.save(to, replaced, linkAt)
 	}
 	j.write(&move)
 	err := do()
@@ -144,6 +134,9 @@ func (j *Journal) touch(path string) *original {
 	}
 	if n.was == nil {
 		if s := j.examine(path); s.Exists() {
+			if s.IsDir() { // Undo makes folders anew, whereas a file that is moved takes its attributes along.
+				s.Xattrs = j.xattrs(path, &s)
+			}
 			j.write(&record{kind: recordOriginal, path: path, state: s})
 		}
 	}
@@ -168,13 +161,6 @@ func (j *Journal) alter(path string) *original {
 		j.amend(o, o.content)
 	}
 	return o
-}
-
-func (j *Journal) noteXattrs(path string, o *original) {
-	if o.Xattrs == "" && !o.altered {
-		o.Xattrs = j.xattrs(path, &o.State)
-		j.amend(o, o.content)
-	}
 }
 
 // takeNew is Remove's common case in the fewest system calls: an untouched file with one name.
@@ -218,7 +204,9 @@ func (j *Journal) copy(path string, o *original) {
 	if !o.IsFile() || o.content != untouched {
 		return
 	}
-	j.noteXattrs(path, o)
+	if !o.altered {
+		o.Xattrs = j.xattrs(path, &o.State)
+	}
 	if j.reserve(o) && j.copyFile(path, blobPath(j.dir, o.number)) != nil {
 		j.discard(o, lost)
 	}
@@ -264,7 +252,7 @@ func (j *Journal) start() bool {
 		return false
 	}
 	var err error
-	if j.log, err = createLog(j.disk, j.dir); err == nil {
+	if j.log, err = createLog(j.realFS, j.dir); err == nil {
 		j.blobs, err = j.openDir(child(j.dir, blobDir))
 	}
 	return err == nil

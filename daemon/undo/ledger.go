@@ -139,6 +139,7 @@ func (l *ledger) addOriginal(n *node, r *record) {
 	o := l.inodes[r.state.inode()]
 	if o == nil || o.Links < 2 || !r.state.IsFile() {
 		o = &original{State: r.state, number: len(l.originals) + 1, content: r.content, snapshot: r.kind == recordSnapshot}
+		o.forgetStrangers()
 		l.originals = append(l.originals, o)
 		if o.IsFile() {
 			l.inodes[o.inode()] = o

@@ -24,7 +24,7 @@ const (
 	longestLease  = 10 * time.Second
 )
 
-func createLog(d disk, dir string) (*journalLog, error) {
+func createLog(d realFS, dir string) (*journalLog, error) {
 	for _, path := range []string{dir, child(dir, blobDir)} {
 		if err := d.mkdir(path); err != nil {
 			return nil, err
@@ -45,7 +45,7 @@ func createLog(d disk, dir string) (*journalLog, error) {
 	return l, nil
 }
 
-func (d disk) mkdir(path string) error {
+func (d realFS) mkdir(path string) error {
 	return d.at("create", path, func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) })
 }
 
@@ -80,7 +80,7 @@ func (l *journalLog) renewLease() {
 }
 
 // readLog rebuilds the ledger, and returns the end of the lease. A torn last record announced a change that never came.
-func readLog(d disk, text string) (l ledger, leaseEnd int64, err error) {
+func readLog(d realFS, text string) (l ledger, leaseEnd int64, err error) {
 	l = newLedger()
 	if text == "" {
 		return l, 0, nil
@@ -116,7 +116,7 @@ func (r *record) isMove() bool { return r.kind == recordRenaming || r.kind == re
 // The sticky bit on the folder that holds dir says that changes went unrecorded. Unlike a file, it can be set on a
 // full disk.
 
-func (d disk) markIncomplete(dir string) { _ = d.chmod(parent(dir), unix.S_ISVTX|unix.S_IRWXU) }
+func (d realFS) markIncomplete(dir string) { _ = d.chmod(parent(dir), unix.S_ISVTX|unix.S_IRWXU) }
 
 func isIncomplete(dir string) bool {
 	info, err := os.Stat(parent(dir))

@@ -19,7 +19,9 @@ const (
 type Manifest struct {
 	Changes    []*Change // by path, so a folder comes before what it holds
 	Incomplete bool      // the run made more changes than these
-	dir        string
+	// Later may be set to the undo folders of the job's later runs, so that what their undo put back is recognised.
+	Later  []string
+	folder string
 }
 
 // A Change is one path whose state differs.
@@ -121,7 +123,7 @@ func Load(dir string) (*Manifest, error) {
 func readManifest(dir string) (*Manifest, error) {
 	text, err := os.ReadFile(child(dir, manifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return &Manifest{Incomplete: isIncomplete(dir), dir: dir}, nil
+		return &Manifest{Incomplete: isIncomplete(dir), folder: dir}, nil
 	} else if err != nil {
 		return nil, err
 	}
@@ -129,6 +131,6 @@ func readManifest(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.dir, err = realPath(dir)
+	m.folder, err = realPath(dir)
 	return m, err
 }

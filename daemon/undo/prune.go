@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"svc/daemon/disk"
 )
 
 // indexFile lists the undo folders of all runs with their sizes, oldest first, under a running total. So a run that
@@ -36,14 +38,11 @@ func Prune(stateDir, dir string, sealed Summary, keep int64) (removed []string, 
 }
 
 func prune(stateDir string, added indexEntry, keep int64) (removed []string, err error) {
-	index, err := os.OpenFile(filepath.Join(stateDir, indexFile), os.O_RDWR|os.O_CREATE, 0o600)
+	index, err := disk.Lock(filepath.Join(stateDir, indexFile), os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
 	}
-	defer index.Close()
-	if err := unix.Flock(int(index.Fd()), unix.LOCK_EX); err != nil {
-		return nil, err
-	}
+	defer disk.Unlock(index)
 	head := make([]byte, len(indexHead(0)))
 	_, _ = index.ReadAt(head, 0)
 	dec := decoder{rest: string(head)}
@@ -125,15 +124,10 @@ func evict(stateDir string, entries []indexEntry, room, slack int64) (kept []ind
 
 // removeUnused spares a run whose undo has begun.
 func removeUnused(dir string) bool {
-	guard := lockOf(dir)
-	defer guard.Close()
-	if free, _ := guard.TryLock(); !free || exists(child(dir, progressFile)) {
+	lock, err := disk.Open(dir, os.O_RDONLY)
+	if err != nil {
 		return false
 	}
-	return os.Remove(child(dir, manifestFile)) == nil && os.RemoveAll(dir) == nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+	defer disk.Unlock(lock)
+	return disk.Flock(lock, unix.LOCK_EX|unix.LOCK_NB) == nil && !Unfinished(dir) && os.RemoveAll(dir) == nil
 }

@@ -7,12 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,7 +21,7 @@ const (
 	maxKeptTotal = 2 << 20
 )
 
-// Seal writes the manifest of a run whose last process has just ended. It costs two system calls if nothing changed.
+// Seal writes the manifest of a run whose last process has just ended. It costs one system call if nothing changed.
 func Seal(dir string) (Summary, error) { return seal(dir, false) }
 
 // SealLate is Seal for a run that ended some time ago, unseen. Files that are newer than the run are marked Late.
@@ -31,7 +29,7 @@ func Seal(dir string) (Summary, error) { return seal(dir, false) }
 func SealLate(dir string) (Summary, error) { return seal(dir, true) }
 
 func seal(dir string, late bool) (Summary, error) {
-	if _, err := os.Lstat(child(dir, journalFile)); errors.Is(err, fs.ErrNotExist) {
+	if !exists(child(dir, journalFile)) {
 		return Summary{State: None}, nil
 	}
 	summary, err := sealJournal(dir, late)
@@ -42,58 +40,39 @@ func seal(dir string, late bool) (Summary, error) {
 }
 
 func sealJournal(dir string, late bool) (Summary, error) {
-	dir, err := realPath(dir)
-	if err != nil {
+	s, err := openSession(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Summary{State: None}, nil
+	} else if err != nil {
 		return Summary{}, err
 	}
-	guard := lockOf(dir)
-	if err := guard.Lock(); err != nil {
-		return Summary{}, err
-	}
-	defer guard.Close()
-	text, err := os.ReadFile(child(dir, journalFile))
+	defer s.close()
+	text, err := os.ReadFile(child(s.dir, journalFile))
 	if errors.Is(err, fs.ErrNotExist) { // Another process was quicker.
 		return Summary{State: None}, nil
 	} else if err != nil {
 		return Summary{}, err
 	}
-	d, err := openDisk()
-	if err != nil {
-		return Summary{}, err
-	}
-	defer d.close()
-	l, leaseEnd, err := readLog(d, string(text))
+	l, leaseEnd, err := readLog(s.realFS, string(text))
 	if err != nil {
 		return Summary{}, err
 	}
 	m, err := readManifest(dir) // It exists if an earlier Seal was killed while tidying up.
 	if err != nil || len(m.Changes) == 0 {
-		s := sealer{survey: survey{disk: d, ledger: &l}, dir: dir}
-		if m = s.manifest(); late {
+		if m = (&sealer{survey{session: s, ledger: &l}}).manifest(); late {
 			m.markLate(leaseEnd)
 		}
-		m.keepNewContent(d)
+		m.keepNewContent(s.realFS)
 		if err := m.write(); err != nil {
 			return Summary{}, err
 		}
 	}
-	return m.summary(), m.tidy(d, &l)
-}
-
-func lockOf(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
+	return m.summary(), m.tidy(s.realFS, &l)
 }
 
 // A sealer decides which of the surveyed paths really differ, and how each can be put back.
 type sealer struct {
 	survey
-	dir string
 }
 
 func (s *sealer) manifest() *Manifest {
@@ -105,7 +84,7 @@ func (s *sealer) manifest() *Manifest {
 			arrivals[c.At] = true
 		}
 	}
-	m := &Manifest{dir: s.dir, Incomplete: s.incomplete || isIncomplete(s.dir)}
+	m := &Manifest{folder: s.dir, Incomplete: s.incomplete || isIncomplete(s.dir)}
 	for _, c := range all {
 		if same := s.judge(c); !same || arrivals[c.Path] {
 			m.Changes = append(m.Changes, c)
@@ -118,16 +97,13 @@ func (s *sealer) manifest() *Manifest {
 // judge finds a change's old content, and reports whether nothing has changed after all.
 func (s *sealer) judge(c *Change) (same bool) {
 	o := s.before[c.Path]
-	if o == nil {
-		return false
+	if o == nil { // Nothing was there, or it has left with its folder.
+		return c.Before.IsDir() && s.looksUnchanged(c)
 	}
 	sameInode := c.After.kind() == o.kind() && c.After.inode() == o.inode()
 	if o.snapshot && sameInode && c.After.Ctime == o.Ctime && c.After.Mtime == o.Mtime && c.After.looksLike(&o.State) {
 		c.At = c.Path
 		return true
-	}
-	if o.Xattrs != "" && c.After.kind() == o.kind() {
-		c.After.Xattrs = s.xattrs(c.Path, &c.After)
 	}
 	switch o.kind() {
 	case unix.S_IFREG:
@@ -142,8 +118,10 @@ func (s *sealer) judge(c *Change) (same bool) {
 	case unix.S_IFCHR, unix.S_IFBLK:
 		c.Lost = c.At == ""
 	}
-	return !c.moved() && c.Before.looksLike(&c.After)
+	return !c.moved() && s.looksUnchanged(c)
 }
+
+func (s *sealer) looksUnchanged(c *Change) bool { return s.looksLike(c.Path, &c.After, &c.Before) }
 
 func (s *sealer) judgeFile(c *Change, o *original, sameInode bool) (same bool) {
 	if o.content == inClone {
@@ -151,24 +129,20 @@ func (s *sealer) judgeFile(c *Change, o *original, sameInode bool) (same bool) {
 	}
 	if o.content == untouched && c.At != "" {
 		c.Before.Size = s.changes[c.At].After.Size
-		return !c.moved() && c.Before.looksLike(&c.After)
+		return !c.moved() && s.looksUnchanged(c)
 	}
 	if c.Lost = o.content != saved; !c.Lost {
 		c.blob = o.number
 	}
-	if c.moved() || !c.Before.looksLike(&c.After) || !sameInode && c.After.Links > 1 {
+	if c.moved() || !s.looksUnchanged(c) || !sameInode && c.After.Links > 1 {
 		return false
 	}
-	if sameInode && c.After.Ctime == o.Ctime && (c.Lost || !s.holds(o)) { // Announced, but it never came to that.
+	if sameInode && c.After.Ctime == o.Ctime && (c.Lost || !s.holds(o.number, o.Size)) { // Announced, but it never came to that.
 		return true
 	}
-	return !c.Lost && s.startsWith(c.Path, blobPath(s.dir, c.blob), o.Size)
-}
-
-// holds reports whether all of a file's old content has reached the store.
-func (s *sealer) holds(o *original) bool {
-	blob, _ := s.stat(blobPath(s.dir, o.number))
-	return blob.IsFile() && blob.Size == o.Size
+	blob := blobPath(s.dir, c.blob)
+	return !c.Lost && s.startsWith(c.Path, blob, o.Size) &&
+		(o.Xattrs != "" || o.snapshot || s.xattrs(blob, &o.State) == s.xattrs(c.Path, &c.After))
 }
 
 // followHardLinks lets a removed name be linked to its file again, where another changed path still holds that.
@@ -202,7 +176,7 @@ func (m *Manifest) markLate(leaseEnd int64) {
 }
 
 // keepNewContent prefers edited files to new ones. Any other file is known by its ctime.
-func (m *Manifest) keepNewContent(d disk) {
+func (m *Manifest) keepNewContent(d realFS) {
 	files, room := maxKeptFiles, int64(maxKeptTotal)
 	var newest int64
 	for _, edited := range []bool{true, false} {
@@ -210,7 +184,7 @@ func (m *Manifest) keepNewContent(d disk) {
 			if !c.After.IsFile() || c.Before.IsFile() != edited || c.Late {
 				continue
 			}
-			if files > 0 && c.After.Size <= min(room, maxKeptSize) && c.After.Mode&unix.S_IRUSR != 0 {
+			if files > 0 && c.After.Size <= min(room, maxKeptSize) {
 				if gitFolder(c.Path) == "" || len(m.Changes) <= maxKeptFiles {
 					c.newContent, c.hasContent = d.read(c.Path, c.After.Size)
 					files, room = files-1, room-c.After.Size
@@ -239,34 +213,19 @@ func (m *Manifest) write() error {
 	}
 	// The journal goes next, and without one of the two the saved files would be nameless after a power cut.
 	durable := slices.ContainsFunc(m.Changes, func(c *Change) bool { return c.Before.Exists() })
-	return replaceFile(child(m.dir, manifestFile), m.encode(), durable)
-}
-
-// replaceFile is for callers that hold the folder's lock.
-func replaceFile(path string, content []byte, durable bool) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if _, err = f.Write(content); err == nil && durable {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
+	return replaceFile(child(m.folder, manifestFile), m.encode(), durable)
 }
 
 // tidy removes all that the manifest does not need.
-func (m *Manifest) tidy(d disk, l *ledger) error {
+func (m *Manifest) tidy(d realFS, l *ledger) error {
 	if len(m.Changes) == 0 {
-		return d.removeTree(m.dir)
+		return d.removeTree(m.folder)
 	}
 	needed := make([]bool, len(l.originals)+1)
 	for _, c := range m.Changes {
 		needed[min(max(c.blob, 0), len(l.originals))] = true
 	}
-	_ = d.in(child(m.dir, blobDir), func(fd int) error {
+	_ = d.in(child(m.folder, blobDir), func(fd int) error {
 		for _, o := range l.originals {
 			if o.content == saved && !needed[o.number] {
 				_ = unix.Unlinkat(fd, strconv.Itoa(o.number), 0)
@@ -274,12 +233,12 @@ func (m *Manifest) tidy(d disk, l *ledger) error {
 		}
 		return nil
 	})
-	return errors.Join(d.removeTree(child(m.dir, snapshotDir)), os.Remove(child(m.dir, journalFile)))
+	return errors.Join(d.removeTree(child(m.folder, snapshotDir)), os.Remove(child(m.folder, journalFile)))
 }
 
 func (m *Manifest) summary() Summary {
 	s := Summary{Changed: len(m.Entries()), State: m.State()}
-	if info, err := os.Stat(child(m.dir, manifestFile)); err == nil {
+	if info, err := os.Stat(child(m.folder, manifestFile)); err == nil {
 		s.Bytes = info.Size()
 	}
 	counted := map[int]bool{0: true}

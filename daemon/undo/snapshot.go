@@ -14,7 +14,7 @@ import (
 //
 // After an error the run can go on, but its changes will not be known.
 func Snapshot(dir string, roots []string, budget int64, skip ...string) error {
-	_, err := snapshot(dir, roots, budget, skip, func(d disk, from, to string) error { return d.between("clone", from, to, cloneAt) })
+	_, err := snapshot(dir, roots, budget, skip, func(d realFS, from, to string) error { return d.between("clone", from, to, cloneAt) })
 	return err
 }
 
@@ -26,12 +26,12 @@ type snapshotter struct {
 
 // snapshot records every path as if the run were about to delete it and make it anew.
 // The journal stays open so that its lease goes on until the run is sealed.
-func snapshot(dir string, roots []string, budget int64, skip []string, clone func(d disk, from, to string) error) (*Journal, error) {
+func snapshot(dir string, roots []string, budget int64, skip []string, clone func(d realFS, from, to string) error) (*Journal, error) {
 	runDir, err := realPath(parent(dir))
 	if err != nil {
 		return nil, err
 	}
-	d, err := openDisk()
+	d, err := openRealFS()
 	if err != nil {
 		return nil, err
 	}
@@ -66,12 +66,12 @@ func outermost(roots []string) (outer []string) {
 	return outer
 }
 
-func (s *snapshotter) saveRoot(root string, budget int64, clone func(d disk, from, to string) error) {
+func (s *snapshotter) saveRoot(root string, budget int64, clone func(d realFS, from, to string) error) {
 	if state := s.examine(root); state.Exists() && !s.stopped {
 		content := untouched
 		if !slices.ContainsFunc(s.skip, func(path string) bool { return within(path, root) }) {
 			tree := clonePath(s.dir, len(s.cloned))
-			if err := s.mkdir(parent(tree)); (err == nil || errors.Is(err, unix.EEXIST)) && clone(s.disk, root, tree) == nil {
+			if err := s.mkdir(parent(tree)); (err == nil || errors.Is(err, unix.EEXIST)) && clone(s.realFS, root, tree) == nil {
 				content = inClone
 				s.write(&record{kind: recordCloned, path: root, number: budget})
 			} else {
@@ -116,7 +116,7 @@ func (s *sealer) adopt(path string, o *original) {
 		return
 	}
 	_ = s.between("keep", clonePath(s.dir, i)+path[len(s.cloned[i]):], blobPath(s.dir, o.number), unix.Renameat)
-	if s.holds(o) {
+	if s.holds(o.number, o.Size) {
 		o.content, s.budget = saved, s.budget-o.Size
 	}
 }

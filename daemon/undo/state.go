@@ -16,9 +16,10 @@ const (
 	journalFile  = "journal"  // until the run is sealed
 	snapshotDir  = "snapshot" // likewise
 	manifestFile = "manifest"
-	blobDir      = "old"     // old contents, by number
-	progressFile = "undoing" // while an undo is under way
-	undoneFile   = "undone"  // the paths that have been put back
+	blobDir      = "old"      // old contents, by number
+	progressFile = "undoing"  // while an undo is under way
+	unlockedFile = "unlocked" // modes that are widened for a moment
+	undoneFile   = "undone"   // the paths that have been put back
 )
 
 // State is what one path holds. The zero State means that nothing is there.
@@ -52,11 +53,28 @@ type inode struct{ dev, ino uint64 }
 
 func (s *State) inode() inode { return inode{s.Dev, s.Ino} }
 
-// looksLike compares all that a person would call the same, short of a file's content. Times are no part of it.
+// looksLike compares all that a person would call the same, short of content and extended attributes. Times are no part of it.
 func (s *State) looksLike(o *State) bool {
-	return s.Mode == o.Mode && s.UID == o.UID && s.GID == o.GID && s.Target == o.Target &&
-		(!s.IsFile() || s.Size == o.Size) &&
-		(s.Xattrs == "" || o.Xattrs == "" || s.Xattrs == o.Xattrs)
+	return s.Mode == o.Mode && s.sameOwner(o) && s.Target == o.Target &&
+		(!s.IsFile() || s.Size == o.Size)
+}
+
+// anyID stands for an owner or group that is not known. It tells chown to leave that one alone.
+const anyID = ^uint32(0)
+
+func (s *State) sameOwner(o *State) bool {
+	same := func(a, b uint32) bool { return a == b || a == anyID || b == anyID }
+	return same(s.UID, o.UID) && same(s.GID, o.GID)
+}
+
+// forgetStrangers drops the stand-in that a user namespace shows for every id but the user's own.
+func (s *State) forgetStrangers() {
+	const overflowID = 65534
+	for _, id := range []*uint32{&s.UID, &s.GID} {
+		if *id == overflowID {
+			*id = anyID
+		}
+	}
 }
 
 // child is filepath.Join for a clean folder and one name, without the cost of cleaning.

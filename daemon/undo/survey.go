@@ -7,7 +7,7 @@ import (
 
 // A survey looks at every path that the ledger says may differ, and at no other.
 type survey struct {
-	disk
+	*session
 	*ledger
 	changes    map[string]*Change
 	incomplete bool
@@ -27,11 +27,11 @@ func (s *survey) run() {
 	for path, o := range s.before {
 		s.change(path).Before = o.State
 	}
-	s.folder("/", &s.top)
+	s.enter("/", &s.top)
 }
 
-// folder visits all that is in a new or moved folder, and only the touched names in any other.
-func (s *survey) folder(path string, n *node) {
+// enter visits all that is in a new or moved folder, and only the touched names in any other.
+func (s *survey) enter(path string, n *node) {
 	var entries []dirEntry
 	var err error
 	if n.origin != path {
@@ -78,6 +78,6 @@ func (s *survey) visit(path string, n *node, now *State) {
 		}
 	}
 	if now.IsDir() {
-		s.folder(path, n)
+		s.enter(path, n)
 	}
 }

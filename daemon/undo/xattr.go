@@ -10,7 +10,7 @@ import (
 
 // xattrs returns the extended attributes (on Linux, ACLs among them) of a file or folder, encoded as State wants
 // them. It does not force its way in, which would move the file's ctime.
-func (d disk) xattrs(path string, s *State) string {
+func (d realFS) xattrs(path string, s *State) string {
 	if !s.IsFile() && !s.IsDir() {
 		return ""
 	}
@@ -22,6 +22,9 @@ func (d disk) xattrs(path string, s *State) string {
 		}
 		defer closeFD(fd)
 		values := readXattrs(fd)
+		if namesStrangers(values["system.posix_acl_access"]) || namesStrangers(values["system.posix_acl_default"]) {
+			return nil
+		}
 		e.num(int64(len(values)))
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			e.text(name).text(values[name])
@@ -29,6 +32,22 @@ func (d disk) xattrs(path string, s *State) string {
 		return nil
 	})
 	return string(e.buf)
+}
+
+// looksLike adds the extended attributes, where they are known, to State.looksLike.
+func (d realFS) looksLike(path string, now, want *State) bool {
+	return now.looksLike(want) && (want.Xattrs == "" || want.Xattrs == d.xattrs(path, now))
+}
+
+// namesStrangers reports whether an ACL has a user or group that this user namespace cannot name, and thus cannot save.
+func namesStrangers(acl string) bool {
+	const headerSize, entrySize, userTag, groupTag = 4, 8, 2, 8
+	for i := headerSize; i+entrySize <= len(acl); i += entrySize {
+		if (acl[i] == userTag || acl[i] == groupTag) && acl[i+4:i+entrySize] == "\xff\xff\xff\xff" {
+			return true
+		}
+	}
+	return false
 }
 
 func readXattrs(fd int) map[string]string {
@@ -56,7 +75,7 @@ func readSized(get func([]byte) (int, error)) string {
 }
 
 // setXattrs makes the attributes exactly the encoded ones.
-func (d disk) setXattrs(path, encoded string) error {
+func (d realFS) setXattrs(path, encoded string) error {
 	defer d.unlock(path, unix.S_IRUSR|unix.S_IWUSR)()
 	f, err := d.open(path, unix.O_RDONLY)
 	if err != nil {

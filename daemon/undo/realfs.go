@@ -10,19 +10,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// disk reaches absolute paths without following any symlink, since a job may have planted one anywhere.
-type disk struct {
+// realFS reaches absolute paths without following any symlink, since a job may have planted one anywhere.
+type realFS struct {
 	root int // a descriptor of "/"
 	// unlocking, if set, hears of a mode before it is widened for a moment.
-	unlocking func(path string, perm uint32)
+	unlocking func(path string, perm uint32) (relocked func())
 }
 
-func openDisk() (disk, error) {
+func openRealFS() (realFS, error) {
 	fd, err := unix.Open("/", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	return disk{root: fd}, pathError("open", "/", err)
+	return realFS{root: fd}, pathError("open", "/", err)
 }
 
-func (d disk) close() { closeFD(d.root) }
+func (d realFS) close() { closeFD(d.root) }
 
 func closeFD(fd int) { _ = unix.Close(fd) }
 
@@ -39,7 +39,7 @@ func missing(err error) bool {
 }
 
 // openDir goes in steps, because renames can build a tree deeper than one path may be long.
-func (d disk) openDir(path string) (int, error) {
+func (d realFS) openDir(path string) (int, error) {
 	const longestStep = 1000
 	from, rest := d.root, path[1:]
 	if rest == "" {
@@ -64,7 +64,7 @@ func (d disk) openDir(path string) (int, error) {
 }
 
 // tryIn calls do with a descriptor of the folder.
-func (d disk) tryIn(dir string, do func(fd int) error) error {
+func (d realFS) tryIn(dir string, do func(fd int) error) error {
 	fd, err := d.openDir(dir)
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (d disk) tryIn(dir string, do func(fd int) error) error {
 }
 
 // in is tryIn that also gets into the user's own folders that lack read, write or search permission.
-func (d disk) in(dir string, do func(fd int) error) error {
+func (d realFS) in(dir string, do func(fd int) error) error {
 	err := d.tryIn(dir, do)
 	if errors.Is(err, unix.EACCES) {
 		defer d.unlock(dir, unix.S_IRWXU)()
@@ -84,13 +84,13 @@ func (d disk) in(dir string, do func(fd int) error) error {
 }
 
 // at calls do with the path's folder and its last name.
-func (d disk) at(op, path string, do func(dir int, name string) error) error {
+func (d realFS) at(op, path string, do func(dir int, name string) error) error {
 	dir, name := split(path)
 	return pathError(op, path, d.in(dir, func(fd int) error { return do(fd, name) }))
 }
 
 // between calls do with the folders and last names of two paths.
-func (d disk) between(op, from, to string, do func(fromDir int, fromName string, toDir int, toName string) error) error {
+func (d realFS) between(op, from, to string, do func(fromDir int, fromName string, toDir int, toName string) error) error {
 	fromDir, fromName := split(from)
 	return d.at(op, to, func(toFD int, toName string) error {
 		return d.in(fromDir, func(fromFD int) error { return do(fromFD, fromName, toFD, toName) })
@@ -98,13 +98,14 @@ func (d disk) between(op, from, to string, do func(fromDir int, fromName string,
 }
 
 // unlock gives the owner these rights on path, and the right to cross what leads to it, until relock is called.
-func (d disk) unlock(path string, rights uint32) (relock func()) {
+func (d realFS) unlock(path string, rights uint32) (relock func()) {
 	if path == "/" {
 		return func() {}
 	}
 	dir, name := split(path)
 	relockAbove := d.unlock(dir, unix.S_IXUSR)
 	var was State
+	relocked := func() {}
 	err := d.tryIn(dir, func(fd int) (err error) {
 		if was, err = statAt(fd, name); err != nil {
 			return err
@@ -113,15 +114,17 @@ func (d disk) unlock(path string, rights uint32) (relock func()) {
 			return fs.ErrInvalid
 		}
 		if d.unlocking != nil {
-			d.unlocking(path, was.Perm())
+			relocked = d.unlocking(path, was.Perm())
 		}
 		return d.chmodAt(fd, name, was.Perm()|rights)
 	})
 	if err != nil {
+		relocked()
 		return relockAbove
 	}
 	return func() {
 		_ = d.tryIn(dir, func(fd int) error { return d.chmodAt(fd, name, was.Perm()) })
+		relocked()
 		relockAbove()
 	}
 }
@@ -148,7 +151,7 @@ func statAt(dir int, name string) (State, error) {
 }
 
 // stat returns the zero State if nothing is there.
-func (d disk) stat(path string) (s State, err error) {
+func (d realFS) stat(path string) (s State, err error) {
 	err = d.at("examine", path, func(dir int, name string) (err error) {
 		s, err = statAt(dir, name)
 		return err
@@ -165,7 +168,7 @@ type dirEntry struct {
 }
 
 // list returns what a folder holds, by name.
-func (d disk) list(dir string) (entries []dirEntry, err error) {
+func (d realFS) list(dir string) (entries []dirEntry, err error) {
 	err = d.in(dir, func(fd int) error {
 		names, err := readNames(fd)
 		if err == nil {
@@ -202,7 +205,7 @@ func statAll(dir int, names []string) ([]dirEntry, error) {
 }
 
 // open never blocks on a FIFO, and also opens the user's own files whose mode forbids it.
-func (d disk) open(path string, flags int) (*os.File, error) {
+func (d realFS) open(path string, flags int) (*os.File, error) {
 	var fd int
 	try := func(dir int, name string) (err error) {
 		fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
@@ -219,12 +222,12 @@ func (d disk) open(path string, flags int) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
-func (d disk) chmod(path string, perm uint32) error {
+func (d realFS) chmod(path string, perm uint32) error {
 	return d.at("set the mode of", path, func(dir int, name string) error { return d.chmodAt(dir, name, perm) })
 }
 
 // remove removes a file or an empty folder, if it is there.
-func (d disk) remove(path string, isDir bool) error {
+func (d realFS) remove(path string, isDir bool) error {
 	flags := 0
 	if isDir {
 		flags = unix.AT_REMOVEDIR
@@ -237,7 +240,7 @@ func (d disk) remove(path string, isDir bool) error {
 }
 
 // removeTree removes one of undo's own folders, which may hold clones of read-only ones.
-func (d disk) removeTree(dir string) error {
+func (d realFS) removeTree(dir string) error {
 	entries, err := d.list(dir)
 	if missing(err) {
 		return nil

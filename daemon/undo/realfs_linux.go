@@ -15,7 +15,7 @@ func openRealDir(from int, path string) (int, error) {
 }
 
 // chmodAt goes through /proc, the only way not to follow a symlink before Linux 6.6.
-func (d disk) chmodAt(dir int, name string, perm uint32) error {
+func (d realFS) chmodAt(dir int, name string, perm uint32) error {
 	fd, err := unix.Openat2(dir, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err != nil {
 		return err

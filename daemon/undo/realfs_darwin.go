@@ -6,7 +6,7 @@ func openRealDir(from int, path string) (int, error) {
 	return unix.Openat(from, path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW_ANY|unix.O_CLOEXEC, 0)
 }
 
-func (disk) chmodAt(dir int, name string, perm uint32) error {
+func (realFS) chmodAt(dir int, name string, perm uint32) error {
 	return unix.Fchmodat(dir, name, perm, unix.AT_SYMLINK_NOFOLLOW)
 }
 

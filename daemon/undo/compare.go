@@ -1,0 +1,68 @@
+package undo
+
+import "golang.org/x/sys/unix"
+
+// An inspector tells whether paths are as a run left them, or as it found them.
+type inspector struct {
+	*session
+	*Manifest
+	undoneSince []map[string]restoration
+}
+
+// inspect opens a session, which the caller closes.
+func (m *Manifest) inspect() (*inspector, error) {
+	s, err := openSession(m.folder)
+	if err != nil {
+		return nil, err
+	}
+	in := &inspector{session: s, Manifest: m}
+	for _, dir := range m.Later {
+		if undone, _ := readUndone(dir); len(undone) > 0 {
+			in.undoneSince = append(in.undoneSince, undone)
+		}
+	}
+	return in, nil
+}
+
+// isAfter reports whether the path still is as the run left it.
+func (in *inspector) isAfter(c *Change, now *State) bool {
+	switch {
+	case c.Late || !now.looksLike(&c.After):
+		return false
+	case !now.IsFile():
+		return true
+	case c.hasContent:
+		content, ok := in.read(c.Path, now.Size)
+		return ok && content == c.newContent
+	}
+	// A file's ctime also moves when it gains or loses a name elsewhere, and when svc has to unlock it to read it.
+	excused := now.Ino == c.After.Ino && (now.Links != c.After.Links || now.Mode&unix.S_IRUSR == 0)
+	return now.Mtime == c.After.Mtime && (excused || in.hadCtime(c.Path, now.Ctime, c.After.Ctime))
+}
+
+// hadCtime looks through the undoing of later runs.
+func (in *inspector) hadCtime(path string, ctime, want int64) bool {
+	for range in.undoneSince {
+		for _, undone := range in.undoneSince {
+			if r := undone[path]; ctime != want && r.is == ctime {
+				ctime = r.was
+			}
+		}
+	}
+	return ctime == want
+}
+
+// isBefore reports whether the path is back as the run found it.
+func (in *inspector) isBefore(c *Change, now *State) bool {
+	switch {
+	case !in.looksLike(c.Path, now, &c.Before):
+		return false
+	case !now.IsFile():
+		return true
+	case c.blob != 0:
+		return in.startsWith(c.Path, in.blobOf(c), now.Size)
+	}
+	return !c.Lost && now.Ino == c.Before.Ino && now.Mtime == c.Before.Mtime
+}
+
+func (in *inspector) blobOf(c *Change) string { return blobPath(in.dir, c.blob) }

@@ -1,0 +1,129 @@
+package undo
+
+import (
+	"encoding/json"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Risk is a change that can make code run later, outside the fence, when a person builds, opens or pushes the
+// project. The fence forbids only those that run without anyone asking.
+type Risk struct{ Path, Why string }
+
+// Risks returns the risky ones among the entries. A folder of installed packages is one risk.
+func (m *Manifest) Risks(entries []Entry) ([]Risk, error) {
+	in, err := m.inspect()
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	var risks []Risk
+	seen := map[Risk]bool{}
+	for _, e := range entries {
+		if risk := in.risk(e); risk.Why != "" && !seen[risk] {
+			risks, seen[risk] = append(risks, risk), true
+		}
+	}
+	return risks, nil
+}
+
+func (in *inspector) risk(e Entry) Risk {
+	file := e.Path()
+	before, after := &e.Old.Before, &e.New.After
+	dir, name := split(file)
+	if !after.IsFile() && !after.IsSymlink() {
+		return Risk{}
+	}
+	if git := gitFolder(file); git != "" {
+		if name == "config" || path.Base(dir) == "hooks" && !strings.HasSuffix(name, ".sample") {
+			return Risk{file, "git's settings or hooks"}
+		}
+		return Risk{}
+	}
+	if (name == "HEAD" || name == "config") && in.isRepository(dir) {
+		return Risk{dir, "a bare git repository, whose settings git obeys in that folder"}
+	}
+	for _, packages := range []string{"/node_modules/", "/site-packages/"} {
+		if i := strings.Index(file, packages); i >= 0 {
+			return Risk{file[:i+len(packages)-1], "installed packages"}
+		}
+	}
+	if why := riskByName(strings.ToLower(file)); why != "" {
+		return Risk{file, why}
+	}
+	switch {
+	case name == "package.json" && in.scriptsDiffer(e):
+		return Risk{file, "package scripts"}
+	case !isExecutable(after):
+		return Risk{}
+	case e.Kind == Renamed || !isExecutable(before):
+		return Risk{file, "a new executable"}
+	}
+	return Risk{file, "a changed executable"}
+}
+
+func isExecutable(s *State) bool { return s.IsFile() && s.Perm()&0o111 != 0 }
+
+// isRepository applies git's own test to a folder, as the run left it.
+func (in *inspector) isRepository(dir string) bool {
+	has := func(name string) bool {
+		if c := in.find(child(dir, name)); c != nil {
+			return c.After.Exists()
+		}
+		now, _ := in.stat(child(dir, name))
+		return now.Exists()
+	}
+	return has("HEAD") && (has("objects") && has("refs") || has("commondir"))
+}
+
+func riskByName(file string) string {
+	under := func(folders ...string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return strings.Contains(file, "/"+folder+"/") })
+	}
+	const build, ci, agent, tooling = "a build script", "a CI file", "instructions for agents", "settings that name programs to run"
+	switch path.Base(file) {
+	case "makefile", "gnumakefile", "justfile", "taskfile.yml", "taskfile.yaml", "rakefile", "gemfile", "cmakelists.txt",
+		"meson.build", "configure.ac", "build.rs", "setup.py", "pyproject.toml", "pom.xml", "binding.gyp", "package.swift",
+		"dockerfile", "containerfile", "compose.yml", "compose.yaml", "docker-compose.yml", "docker-compose.yaml", "flake.nix":
+		return build
+	case ".gitlab-ci.yml", ".travis.yml", "jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml":
+		return ci
+	case "agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "skill.md", ".cursorrules",
+		".windsurfrules", "copilot-instructions.md":
+		return agent
+	case ".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", ".pre-commit-config.yaml", "lefthook.yml", ".gitmodules",
+		"conftest.py", "sitecustomize.py", "tox.ini", "noxfile.py", "mise.toml", ".mise.toml", ".envrc", ".mcp.json":
+		return tooling
+	}
+	switch ext := path.Ext(file); {
+	case ext == ".mk" || ext == ".cmake" || ext == ".gradle" || ext == ".gemspec" || strings.HasSuffix(file, ".gradle.kts"):
+		return build
+	case under(".github/workflows", ".github/actions", ".circleci", ".buildkite", ".ci"):
+		return ci
+	case under(".claude", ".codex", ".gemini", ".cursor", ".agents") && !under(".claude/worktrees"):
+		return agent
+	case under(".husky", ".githooks", ".devcontainer", ".vscode", ".cargo"):
+		return tooling
+	}
+	return ""
+}
+
+// scriptsDiffer assumes that they do where it cannot tell.
+func (in *inspector) scriptsDiffer(e Entry) bool {
+	scripts := func(s *State, read func(*Change) (string, bool), c *Change) (map[string]string, bool) {
+		if !s.IsFile() || s.Size > maxDiffSize {
+			return nil, !s.Exists()
+		}
+		// Not a struct, whose fields match keys in any case: "Scripts" could then hide "scripts".
+		var keys map[string]json.RawMessage
+		var found map[string]string
+		content, ok := read(c)
+		ok = ok && json.Unmarshal([]byte(content), &keys) == nil && (keys["scripts"] == nil || json.Unmarshal(keys["scripts"], &found) == nil)
+		return found, ok
+	}
+	was, knewOld := scripts(&e.New.Before, in.oldContent, e.New)
+	is, knewNew := scripts(&e.New.After, in.newContent, e.New)
+	return !knewOld || !knewNew || !maps.Equal(was, is)
+}

@@ -8,6 +8,11 @@ func commands(a *app) []*cobra.Command {
 		newSecretCommand(a),
 		newApproveCommand(a),
 		newRejectCommand(a),
+		newAddCommand(a),
+		newEditCommand(a),
+		newRmCommand(a),
+		newNextCommand(a),
+		newSchemaCommand(a),
 		newVersionCommand(a),
 	}
 }

@@ -54,6 +54,11 @@ func (d Dirs) JobFile(name string) string {
 	return filepath.Join(d.Config, "jobs", name+fileSuffix)
 }
 
+// RemovedFile returns where `svc rm` keeps a job's file.
+func (d Dirs) RemovedFile(name string) string {
+	return filepath.Join(d.Config, "removed", name+fileSuffix)
+}
+
 // Presets returns the folder of the user's presets.
 func (d Dirs) Presets() string { return filepath.Join(d.Config, "presets") }
 

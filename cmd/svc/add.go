@@ -1,0 +1,179 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/job"
+	"svc/daemon/schedule"
+	"svc/hint"
+)
+
+var addFlags = [...]keyFlag{
+	{"description", "", "description", oneText, "`text` that says what the job is for"},
+	{"clone", "", "clone", oneSwitch, "work in a fresh git clone of --dir"},
+	{"schedule", "", "schedule", textList, "`when` to run: cron, @daily or \"every 15m\""},
+	{"timezone", "", "timezone", oneText, "the schedule's time `zone`"},
+	{"catch-up", "", "catch_up", oneText, "run for a slot missed within this `duration`"},
+	{"watch", "", "watch", pathList, "run when this `path` changes"},
+	{"queue", "", "queue", pathList, "run while this `folder` is not empty"},
+	{"run-at-start", "", "run_at_start", oneSwitch, "run when the daemon starts"},
+	{"keep-alive", "", "keep_alive", oneText, "`when` to restart: always or on-failure"},
+	{"after", "", "after", wordList, "run when this `job` ends ok"},
+	{"overlap", "", "overlap", oneText, "`what` to do if it still runs: skip or queue"},
+	{"group", "", "group", oneText, "take turns within the group of this `name`"},
+	{"skip-code", "", "skip_codes", numberList, "an exit `code` that means nothing to do"},
+	{"idle-timeout", "", "idle_timeout", oneText, "stop it when silent for this `duration`"},
+	{"stop-grace", "", "stop_grace", oneText, "the `duration` from SIGINT to SIGKILL"},
+	{"retries", "", "retries", oneNumber, "try again up to `n` times"},
+	{"retry-delay", "", "retry_delay", oneText, "the `duration` before the first retry"},
+	{"max-memory", "", "max_memory", oneText, "stop it above this `size`"},
+	{"nice", "", "nice", oneNumber, "run at niceness `n`"},
+	{"stdin", "", "stdin", onePath, "feed it this `file`"},
+	{"stdout", "", "stdout", onePath, "also append its output to this `file`"},
+	{"stderr", "", "stderr", onePath, "also append its errors to this `file`"},
+	{"tripwire", "", "tripwire", pathList, "also watch this `path` during a run"},
+}
+
+func newAddCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "add NAME [flags] -- COMMAND...",
+		Short: "Write a job file",
+		Long: `Write a job file. The daemon picks it up by itself.
+
+The job works in --dir, or else in a folder of its own. Relative paths start at
+--dir; without it, those that you grant or watch start at the current folder.
+A command given as one quoted line is run by /bin/sh. If the command starts
+claude, codex or gemini, that agent's preset is added.`,
+		Example: `  svc add backup --schedule "0 3 * * *" --write ~/backups -- ~/bin/backup.sh
+  svc add tidy --dir . --schedule "every 6h" -- 'git fetch && git gc'
+  svc add review --dir ~/dev/app --schedule @daily --expect report.md \
+      -- claude -p "Review the last day's commits into report.md"`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	flags := addJobFlags(a, cmd)
+	flags.keys.add(addFlags[:])
+	disabled := cmd.Flags().Bool("disabled", false, "give it no triggers until it is enabled")
+	dryRun := cmd.Flags().Bool("dry-run", false, "print the file instead of writing it")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, argv := args[0], args[1:]
+		if dash := cmd.ArgsLenAtDash(); dash == 0 || dash > 1 || len(argv) == 0 && flags.job == "" {
+			return exitWith(exitUsage, hint.With(errors.New("add takes one name, then -- and a command"),
+				`for example: svc add backup --schedule "0 3 * * *" -- ./backup.sh`))
+		}
+		if err := job.CheckName(name); err != nil {
+			return exitWith(exitUsage, fmt.Errorf("cannot add the job: %w", err))
+		}
+		dirs, err := a.dirs()
+		if err != nil {
+			return err
+		}
+		text, err := flags.jobText(dirs, argv, *disabled)
+		if err != nil {
+			return err
+		}
+		j, err := checkJobText(dirs, name, text)
+		if fault, ok := errors.AsType[*job.Error](err); ok && fault.File == dirs.JobFile(name) {
+			err = hint.With(fmt.Errorf("cannot add job %q: %s", name, fault.Problem), "%s", fault.Fix)
+		}
+		if err != nil {
+			return err
+		}
+		if *dryRun {
+			_, err = a.stdout.Write(text)
+			return err
+		}
+		return a.addJob(dirs, j, text)
+	}
+	return cmd
+}
+
+// jobText writes the flags as a job file, on top of the file of --job if that is given.
+func (f *jobFlags) jobText(dirs job.Dirs, argv []string, disabled bool) ([]byte, error) {
+	here, err := absolutePath(dirs, "")
+	if err != nil {
+		return nil, err
+	}
+	// The job will not run in this folder, so without a dir of its own a relative path would lose its meaning.
+	f.keys.spell = func(path string) string {
+		if !filepath.IsAbs(path) && f.dir == "" && f.job == "" && !strings.ContainsAny(path[:1], "~$") {
+			path = filepath.Join(here, path)
+		}
+		if filepath.IsAbs(path) {
+			return dirs.Spell(path)
+		}
+		return path
+	}
+	var draft job.Draft
+	switch _, statErr := os.Stat(strings.Join(argv, " ")); {
+	case len(argv) == 0:
+	case len(argv) == 1 && strings.ContainsAny(argv[0], " \t\n;|&<>") && statErr != nil:
+		draft.Set("", "command", argv[0])
+		argv = []string{"sh", "-c", argv[0]}
+	case strings.Contains(argv[0], "/"):
+		draft.Set("", "command", append([]string{f.keys.spell(argv[0])}, argv[1:]...))
+	default:
+		draft.Set("", "command", argv)
+	}
+	if f.dir != "" {
+		dir, err := absolutePath(dirs, f.dir)
+		if err != nil {
+			return nil, err
+		}
+		draft.Set("", "dir", dirs.Spell(dir))
+	}
+	if disabled {
+		draft.Set("", "enabled", false)
+	}
+	if err := f.fill(&draft, argv); err != nil {
+		return nil, err
+	}
+	if f.job == "" {
+		return draft.Render(), nil
+	}
+	_, text, err := f.app.jobFileText(f.job)
+	if err != nil {
+		return nil, err
+	}
+	return draft.Onto(text)
+}
+
+func (a *app) addJob(dirs job.Dirs, j *job.Job, text []byte) error {
+	names, err := job.Names(dirs)
+	if err != nil {
+		return err
+	}
+	if len(names) >= job.MaxJobs {
+		return hint.With(fmt.Errorf("cannot add job %q: the limit is 10,000 jobs", j.Name), "remove one with svc rm")
+	}
+	if err := job.Create(dirs, j.Name, text); err != nil {
+		return err
+	}
+	a.printf("Added %s: %s", j.Name, a.shortPath(j.File))
+	a.printOutlook(j)
+	a.notef("Try it now: svc run %s", j.Name)
+	return nil
+}
+
+// printOutlook says when a job that was just written will run, and what stands in its way.
+func (a *app) printOutlook(j *job.Job) {
+	switch next := j.Schedule.Next(time.Now().In(schedule.MachineZone())); {
+	case !j.Enabled:
+		a.printf("It is disabled, so it runs by hand only.")
+	case !j.HasTrigger():
+		a.printf("It has no trigger, so it runs by hand only.")
+	case !next.IsZero():
+		a.printf("Next run: %s", next.Format("Mon 2 Jan 2006 15:04 MST"))
+	}
+	if records, err := a.records(); err == nil && j.Enabled && j.HasTrigger() {
+		if _, running := records.Daemon(); !running {
+			a.notef("The daemon is not running. Start it with: svc install")
+		}
+	}
+}

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/job"
+	"svc/hint"
+)
+
+func newEditCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "edit NAME",
+		Short: "Change a job file in your editor",
+		Long: `Open a copy of a job file in $VISUAL or $EDITOR. It replaces the file only once
+it is valid, so a slip never stops the job. "svc edit ." holds the keys that
+"svc exec" adds in the current folder.`,
+		Example:           "  svc edit backup\n  EDITOR=nano svc edit backup",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+		RunE:              func(_ *cobra.Command, args []string) error { return a.editJob(args[0]) },
+	}
+}
+
+func (a *app) editJob(arg string) error {
+	name, before, err := a.jobFileText(arg)
+	if err != nil {
+		return err
+	}
+	dirs, _ := a.dirs() // jobFileText has found them
+	// The copy lies among svc's settings, where no job can change it.
+	err = os.MkdirAll(dirs.Config, 0o700)
+	var folder string
+	if err == nil {
+		folder, err = os.MkdirTemp(dirs.Config, "edit-")
+	}
+	draft := filepath.Join(folder, name+".toml")
+	if err == nil {
+		err = os.WriteFile(draft, before, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot make a copy to edit: %w", err)
+	}
+	err = a.editUntilValid(dirs, name, draft, before)
+	if after, readErr := os.ReadFile(draft); err != nil && readErr == nil && !bytes.Equal(after, before) {
+		a.printError(err)
+		a.notef("The job is unchanged. Your edit is kept in %s", a.shortPath(draft))
+		return exitWith(exitFailure, nil)
+	}
+	return errors.Join(err, os.RemoveAll(folder))
+}
+
+func (a *app) editUntilValid(dirs job.Dirs, name, draft string, before []byte) error {
+	for {
+		if err := runEditor(draft); err != nil {
+			return err
+		}
+		text, err := job.ReadFile(draft)
+		if err != nil {
+			return fmt.Errorf("cannot read the edited copy: %w", err)
+		}
+		j, err := checkJobText(dirs, name, text)
+		if err == nil {
+			return a.saveEdit(j, before, text)
+		}
+		if !isTerminal(os.Stdin) {
+			return err
+		}
+		a.printError(err)
+		if again, _ := a.confirm("Edit it again?"); !again {
+			return err
+		}
+	}
+}
+
+func (a *app) saveEdit(j *job.Job, before, after []byte) error {
+	if bytes.Equal(before, after) {
+		a.notef("Nothing changed.")
+		return nil
+	}
+	if err := replaceJobFile(j, before, after); err != nil {
+		return err
+	}
+	a.printf("Saved %s", a.shortPath(j.File))
+	if !j.Exec {
+		a.printOutlook(j)
+	}
+	return nil
+}
+
+// replaceJobFile saves a job's new text, unless someone has changed the file since it was read.
+func replaceJobFile(j *job.Job, before, after []byte) error {
+	now, err := job.ReadFile(j.File)
+	if isNew := j.Exec && errors.Is(err, fs.ErrNotExist); !isNew && !bytes.Equal(now, before) {
+		return hint.With(fmt.Errorf("cannot save %s: it has changed meanwhile", j.File), "look at it, and try again")
+	}
+	return job.Save(j.File, after)
+}
+
+func runEditor(file string) error {
+	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
+	// The variable is a line for the shell, such as "code --wait"; the file's name stays an argument.
+	cmd := exec.Command("/bin/sh", "-c", editor+` "$1"`, "sh", file)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt) // Ctrl-C is meant for the editor
+	defer signal.Stop(interrupts)
+	if err := cmd.Run(); err != nil {
+		return hint.With(fmt.Errorf("cannot edit with %s: %w", editor, err), "set VISUAL or EDITOR to your editor")
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"svc/daemon/job"
+	"svc/hint"
+)
+
+// jobFlags are the flags that exec and add share.
+type jobFlags struct {
+	app  *app
+	keys keyFlagSet
+
+	dir, job     string
+	env, secrets []string
+}
+
+// addJobFlags gives cmd one flag for each [fence] key, and --dir --preset --env --secret --expect --timeout --job.
+func addJobFlags(a *app, cmd *cobra.Command) *jobFlags {
+	set := cmd.Flags()
+	set.SortFlags = false
+	f := &jobFlags{app: a, keys: keyFlagSet{set: set}}
+	set.StringVar(&f.dir, "dir", "", "work in this `folder`")
+	f.keys.add(commonFlags[:])
+	f.keys.add(fenceFlags[:])
+	set.StringArrayVar(&f.env, "env", nil, "set a variable: `NAME=VALUE`, or NAME for your own")
+	set.StringArrayVar(&f.secrets, "secret", nil, "give a stored secret: `NAME[=STORED][@HOST,…]`")
+	set.StringVar(&f.job, "job", "", "start from the job of this `name`")
+	_ = cmd.RegisterFlagCompletionFunc("job", a.completeAnyJob)
+	_ = cmd.RegisterFlagCompletionFunc("preset", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		dirs, _ := a.dirs() // without them, the built-in presets remain
+		return job.PresetNames(dirs), cobra.ShellCompDirectiveNoFileComp
+	})
+	return f
+}
+
+// fill sets the keys that the flags give, all but dir, and the presets of any agent that argv starts.
+func (f *jobFlags) fill(draft *job.Draft, argv []string) error {
+	for _, preset := range job.AgentPresets(argv) {
+		if given, _ := f.keys.set.Lookup("preset").Value.(pflag.SliceValue); !slices.Contains(given.GetSlice(), preset) {
+			_ = f.keys.set.Set("preset", preset) // a list takes any text
+		}
+	}
+	if err := f.keys.fill(draft); err != nil {
+		return err
+	}
+	for _, pair := range f.env {
+		name, value, given := strings.Cut(pair, "=")
+		if !given {
+			own, ok := os.LookupEnv(name)
+			if !ok {
+				return exitWith(exitUsage, hint.With(fmt.Errorf("--env %s: it is not set here", name), "write --env %s=VALUE", name))
+			}
+			value = job.Literal(own)
+		}
+		draft.Set("env", name, value)
+	}
+	for _, text := range f.secrets {
+		source, hosts, forHosts := strings.Cut(text, "@")
+		name, stored, _ := strings.Cut(source, "=")
+		draft.Set("secrets."+name, "stored", cmp.Or(stored, name))
+		if forHosts {
+			draft.Set("secrets."+name, "hosts", strings.Split(hosts, ","))
+		}
+	}
+	if err := draft.Check(); err != nil {
+		return exitWith(exitUsage, fmt.Errorf("cannot use the flags: %w", err))
+	}
+	return nil
+}
+
+// execJob returns the job that `svc exec` runs: the folder's own, or that of --job, with the flags and argv on top.
+// With --job, argv may be empty.
+func (f *jobFlags) execJob(argv []string) (*job.Job, error) {
+	dirs, err := f.app.dirs()
+	if err != nil {
+		return nil, err
+	}
+	name := f.job
+	if name == "." {
+		name = ""
+	}
+	if name == "" && len(argv) == 0 {
+		return nil, exitWith(exitUsage, hint.With(errors.New("no command to run"), "put it last: svc exec -- make test"))
+	}
+	var draft job.Draft
+	if name == "" || f.dir != "" {
+		dir, err := absolutePath(dirs, f.dir)
+		if err != nil {
+			return nil, err
+		}
+		draft.Set("", "dir", job.Literal(dir))
+		name = cmp.Or(name, job.ExecName(dir))
+	}
+	if err := f.fill(&draft, argv); err != nil {
+		return nil, err
+	}
+	base, err := job.Read(dirs, name)
+	if err != nil {
+		return nil, err
+	}
+	return base.With(draft, argv)
+}
+
+// absolutePath reads a path from the command line, where a shell leaves the tilde of --flag=~/x alone.
+func absolutePath(dirs job.Dirs, path string) (string, error) {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = dirs.Home + path[1:]
+	}
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", hint.With(fmt.Errorf("cannot find the current folder: %w", err), "change to a folder that exists")
+	}
+	return absolute, nil
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/schedule"
+	"svc/hint"
+)
+
+func newNextCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "next NAME",
+		Short: "Show a job's coming slots",
+		Long:  "Show the coming slots of a job's schedule, in its time zone, one RFC 3339 time per line.",
+		Example: `  svc next backup
+  svc next backup -n 3 --from 2027-03-27T12:00:00+01:00`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	count := cmd.Flags().IntP("count", "n", 5, "how many slots")
+	from := cmd.Flags().String("from", "", "start after this `time` instead of now")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if *count < 1 {
+			return usageErrorf("-n must be 1 or more")
+		}
+		j, err := a.loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		slot := time.Now().In(schedule.MachineZone())
+		if *from != "" {
+			if slot, err = parseMoment(*from, j.Schedule); err != nil {
+				return exitWith(exitUsage, err)
+			}
+		}
+		if j.Schedule.IsZero() {
+			a.notef("%s has no schedule. Give it one with: svc edit %[1]s", printable(args[0]))
+			return nil
+		}
+		if !j.Enabled {
+			a.notef("%s is disabled; these are the slots that it would have.", printable(args[0]))
+		}
+		for ; *count > 0 && err == nil; *count-- {
+			slot = j.Schedule.Next(slot)
+			if text := slot.Format(time.RFC3339); *asJSON {
+				err = a.printJSON(map[string]string{"job": j.Name, "time": text})
+			} else {
+				a.printf("%s", text)
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+// parseMoment reads a time. One without an offset is in the schedule's zone.
+func parseMoment(text string, s schedule.Schedule) (time.Time, error) {
+	zone := s.Zone
+	if zone == nil {
+		zone = schedule.MachineZone()
+	}
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02 15:04:05Z07:00",
+		"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+	} {
+		if moment, err := time.ParseInLocation(layout, text, zone); err == nil {
+			return moment.In(zone), nil
+		}
+	}
+	return time.Time{}, hint.With(fmt.Errorf("--from %q is not a time", text),
+		`write it like 2027-03-27, "2027-03-27 12:00" or 2027-03-27T12:00:00+01:00`)
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/job"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+func newRmCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rm NAME",
+		Aliases: []string{"remove"},
+		Short:   "Remove a job",
+		Long: `Remove a job's file. A live run goes on. The job's history and folders stay
+unless you give --purge, and so does a copy of the file.`,
+		Example:           "  svc rm backup\n  svc rm backup --purge --yes",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	purge := cmd.Flags().Bool("purge", false, "also delete its history, undo data, state and work folder")
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dirs, err := a.dirs()
+		if err != nil {
+			return err
+		}
+		name, err := a.jobName(args[0])
+		if err != nil {
+			return err
+		}
+		if *purge {
+			return a.purgeJob(dirs, name, *yes)
+		}
+		return a.removeJobFile(dirs, name)
+	}
+	return cmd
+}
+
+// removeJobFile takes the file out of the daemon's sight, and keeps it, since a person wrote it.
+func (a *app) removeJobFile(dirs job.Dirs, name string) error {
+	shown, kept := printable(job.DisplayName(name)), dirs.RemovedFile(name)
+	if _, err := os.Lstat(dirs.JobFile(name)); errors.Is(err, fs.ErrNotExist) {
+		return hint.With(fmt.Errorf("cannot remove %s: it has no file", shown), "svc rm %s --purge deletes its history and folders", shown)
+	}
+	err := os.MkdirAll(filepath.Dir(kept), 0o700)
+	if err == nil {
+		err = os.Rename(dirs.JobFile(name), kept)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot remove %s: %w", shown, err)
+	}
+	a.printf("Removed %s. Its file is now %s", shown, a.shortPath(kept))
+	if a.isRunning(name) {
+		a.notef("Its live run goes on. End it with: svc stop %s", shown)
+	}
+	a.warnOfFollowers(dirs, name)
+	return a.forgetTriggers(name)
+}
+
+func (a *app) purgeJob(dirs job.Dirs, name string, yes bool) error {
+	shown := printable(job.DisplayName(name))
+	if a.isRunning(name) {
+		return hint.With(fmt.Errorf("cannot purge %s: it is running", shown), "end it with svc stop %s", shown)
+	}
+	if !yes {
+		sure, err := a.confirm(fmt.Sprintf("Delete %s with its history and all in %s?", shown, a.shortPath(dirs.JobData(name))))
+		if !sure {
+			return exitWith(exitFailure, err)
+		}
+	}
+	records, err := a.store()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		os.RemoveAll(dirs.JobFile(name)), os.RemoveAll(dirs.RemovedFile(name)), records.RemoveJob(name), os.RemoveAll(dirs.JobData(name)),
+	); err != nil {
+		return fmt.Errorf("cannot purge all of %s: %w", shown, err)
+	}
+	a.printf("Deleted %s, its history and its folders.", shown)
+	a.warnOfFollowers(dirs, name)
+	return nil
+}
+
+func (a *app) isRunning(name string) bool {
+	records, err := a.records()
+	if err != nil {
+		return false
+	}
+	live, _ := records.Live(name) // records that cannot be read show no run
+	return len(live) > 0
+}
+
+func (a *app) warnOfFollowers(dirs job.Dirs, name string) {
+	names, _ := job.Names(dirs) // only for a warning
+	for _, other := range names {
+		if j, err := job.Read(dirs, other); err == nil && slices.Contains(j.After, name) {
+			a.notef("%s runs after it, and is invalid now. Correct it with: svc edit %[1]s", other)
+		}
+	}
+}
+
+// forgetTriggers makes the next job of this name a new one: not paused, and with nothing to catch up.
+func (a *app) forgetTriggers(name string) error {
+	records, err := a.records()
+	if err != nil {
+		return err
+	}
+	if state, err := records.JobState(name); err != nil || state.LastSlot.IsZero() && !state.Paused {
+		return err
+	}
+	return records.UpdateJob(name, func(state *store.JobState) { state.LastSlot, state.Paused = time.Time{}, false })
+}

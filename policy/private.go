@@ -103,3 +103,20 @@ func (r *resolver) addPrivateRule(path string, access Access, key Key, backing s
 		Exists: true, IsDir: key != KeyDevice || path == "/dev/pts", Implied: true, Private: true,
 	})
 }
+
+// Outside returns where svc finds a path that the job sees in a private place, and any other path as it is.
+func (p *Policy) Outside(path string) string {
+	subject := p.decideByRules(path).Subject
+	for _, r := range p.Rules {
+		if r.Backing != "" && r.Path == subject {
+			return r.Backing + path[len(r.Path):]
+		}
+	}
+	return path
+}
+
+// IsPrivate reports whether the job sees something of its own at path, and not the machine's file.
+func (p *Policy) IsPrivate(path string) bool {
+	v := p.decideByRules(path)
+	return v.Source == sourcePrivate && v.Access != Closed
+}

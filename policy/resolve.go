@@ -83,7 +83,7 @@ func (r *resolver) addDir() error {
 		return err
 	case Within(r.comparable(r.Home), r.comparable(dir.Path)):
 		return hint.With(fmt.Errorf("dir %s would open all of your home folder", dir.Path), "work in a project's folder, and grant more with write or read")
-	case !dir.IsDir:
+	case !dir.IsDir && (dir.Exists || !Within(r.req.Dir, r.req.Data)): // svc makes a job's own folder when it first runs
 		return hint.With(fmt.Errorf("dir %s is not a folder", r.req.Dir), "create it, or correct dir")
 	case r.req.Clone != "":
 		dir, err = r.add(r.req.Clone, Rule{Access: Write, Key: KeyScratch, Source: "clone", Implied: true})

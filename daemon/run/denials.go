@@ -1,0 +1,53 @@
+package run
+
+import (
+	"net"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"svc/daemon/event"
+	"svc/daemon/store"
+	"svc/policy"
+)
+
+// deny logs an attempt that the fence stopped.
+func (a *attempt) deny(d event.Denial) {
+	if (d.Op == "read" || d.Op == "connect" && d.Host == "") && a.isHarmless(d) {
+		return // programs look around at start-up, and a log full of that would hide the rest
+	}
+	mask := a.network.mask
+	d.Path, d.Host, d.Program, d.Rule = mask.String(d.Path), mask.String(d.Host), mask.String(d.Program), mask.String(d.Rule)
+	a.denials.Add(d)
+}
+
+// isHarmless reports whether a preset lists the denial as one that its programs always cause.
+func (a *attempt) isHarmless(d event.Denial) bool {
+	target := d.Target()
+	if host, _, err := net.SplitHostPort(d.Host); err == nil {
+		target = host
+	}
+	listed := slices.ContainsFunc(a.plan.Harmless, func(pattern string) bool {
+		return pattern == d.Target() || doublestar.MatchUnvalidated(pattern, target)
+	})
+	if !listed || d.Op == "read" || d.Path == "" {
+		return listed
+	}
+	// A shell reads ~/.bashrc as a matter of course. Nothing writes it as one.
+	return a.policy.Decide(d.Path).Key != policy.KeyCredential && (policy.ProtectedName(d.Path) == "" || a.policy.IsPackaged(d.Path))
+}
+
+// countDenials records what was tried, and how much of it the job had not tried before.
+func (a *attempt) countDenials() {
+	a.record.Suspects, a.record.Denials = new(int(a.suspects.Load())), a.denials.Distinct()
+	if !a.denialsUnknown {
+		a.record.Denied = new(a.denials.Total())
+	}
+	notable := slices.DeleteFunc(slices.Clone(a.record.Denials), a.isHarmless)
+	a.warn("state_failed", a.Store.UpdateJob(a.Job.Name, func(state *store.JobState) {
+		a.record.NewDenials = state.NoteDenials(a.Job.Digest, notable)
+		if !a.Job.Exec {
+			state.TracedDigest = a.Job.Digest
+		}
+	}))
+}

@@ -1,0 +1,220 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"svc/daemon/agent"
+	"svc/daemon/fence"
+	"svc/daemon/output"
+	"svc/daemon/secret"
+)
+
+// streams are where a run's input comes from and its output goes. The job itself gets only pipes or a terminal.
+type streams struct {
+	input       io.Reader // for the next command only
+	out, errs   []io.Writer
+	merged      bool // both go to the same places, so one pipe keeps their order
+	terminal    *terminal
+	agent       agent.Scanner
+	mask        *secret.Masker
+	caller      []io.Writer // if one of these fails, the job is to learn of it as it would without svc
+	opened      time.Time
+	lastOutput  atomic.Int64 // since opened
+	closers     []io.Closer
+	reportError func(error)
+}
+
+func (a *attempt) openStreams() (*streams, error) {
+	s := &streams{
+		input: a.Stdin, mask: a.network.mask, opened: time.Now(), terminal: newTerminal(a.Request),
+		merged:      a.plan.Stdout == a.plan.Stderr && sameStream(a.Stdout, a.Stderr),
+		reportError: func(err error) { a.warn("output_lost", err) },
+	}
+	if a.Job.Exec {
+		s.caller = []io.Writer{a.Stdout, a.Stderr}
+	}
+	if a.output == nil {
+		var err error
+		if a.output, err = output.Create(a.folder, a.Settings.MaxOutput); err != nil {
+			return nil, err
+		}
+	}
+	s.out, s.errs = []io.Writer{a.output, &s.agent, a.Stdout}, []io.Writer{a.output, a.Stderr}
+	open := func(key, path string, flags int, use func(*os.File)) error {
+		if path == "" {
+			return nil
+		}
+		if flags&unix.O_CREAT != 0 {
+			a.makeParent(path)
+		}
+		file, err := a.openForJob(path, flags)
+		if err != nil {
+			return fmt.Errorf("cannot open %s: %w", key, err)
+		}
+		s.closers = append(s.closers, file)
+		use(file)
+		return nil
+	}
+	const appending = unix.O_WRONLY | unix.O_CREAT | unix.O_APPEND
+	if err := errors.Join(
+		open("stdin", a.plan.Stdin, unix.O_RDONLY, func(f *os.File) { s.input, s.terminal = f, nil }),
+		open("stdout", a.plan.Stdout, appending, func(f *os.File) { s.out = append(s.out, f) }),
+		open("stderr", a.plan.Stderr, appending, func(f *os.File) { s.errs = append(s.errs, f) }),
+	); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// makeParent makes the folder of an output file, unless a job's symlink would decide where.
+func (a *attempt) makeParent(path string) {
+	if dir, err := a.resolveForJob(filepath.Dir(path), unix.O_WRONLY); err == nil {
+		_ = os.MkdirAll(dir, 0o777) // opening the file reports what is wrong
+	}
+}
+
+func (s *streams) close() {
+	for _, file := range s.closers {
+		s.reportError(file.Close())
+	}
+}
+
+func (s *streams) silence() time.Duration {
+	return time.Since(s.opened) - time.Duration(s.lastOutput.Load())
+}
+
+// plumbing connects one command.
+type plumbing struct {
+	*streams
+	theirs  []*os.File // the command's ends, which svc closes once it has them
+	ours    []*os.File
+	pumps   []func()
+	pumping sync.WaitGroup
+	detach  func()
+}
+
+// connect gives a command its three descriptors.
+func (s *streams) connect(c *fence.Command) (*plumbing, error) {
+	p := &plumbing{streams: s}
+	var err error
+	if s.terminal != nil {
+		if c.Rows, c.Cols = s.terminal.size(); !s.merged {
+			c.Files[2], err = p.outputPipe(s.errs)
+		}
+	} else if c.Files[0], err = p.inputPipe(); err == nil {
+		c.Files[1], err = p.outputPipe(s.out)
+		if c.Files[2] = c.Files[1]; err == nil && !s.merged {
+			c.Files[2], err = p.outputPipe(s.errs)
+		}
+	}
+	if err != nil {
+		p.start(nil)
+		p.drain()
+		return nil, fmt.Errorf("cannot make the job's pipes: %w", err)
+	}
+	return p, nil
+}
+
+func (p *plumbing) inputPipe() (*os.File, error) {
+	input := p.input
+	if p.input = nil; !isWorthReading(input) {
+		null, err := os.Open(os.DevNull)
+		p.theirs = append(p.theirs, null)
+		return null, err
+	}
+	theirs, ours, err := os.Pipe()
+	p.theirs, p.ours = append(p.theirs, theirs), append(p.ours, ours)
+	p.pumps = append(p.pumps, func() {
+		// Nobody waits for this: the caller's input may never end, and the job need not read it.
+		go func() {
+			_, _ = io.Copy(ours, input)
+			_ = ours.Close()
+		}()
+	})
+	return theirs, err
+}
+
+func (p *plumbing) outputPipe(sinks []io.Writer) (*os.File, error) {
+	ours, theirs, err := os.Pipe()
+	p.theirs, p.ours = append(p.theirs, theirs), append(p.ours, ours)
+	p.pumps = append(p.pumps, func() { p.pumping.Go(func() { p.pump(ours, sinks) }) })
+	return theirs, err
+}
+
+// start begins copying, if the process started.
+func (p *plumbing) start(process fence.Process) {
+	closeFiles(p.theirs)
+	if process == nil {
+		return
+	}
+	for _, pump := range p.pumps {
+		pump()
+	}
+	if master := process.Terminal(); master != nil {
+		p.ours, p.detach = append(p.ours, master), p.terminal.attach(master)
+		p.pumping.Go(func() { p.pump(master, p.out) })
+	}
+}
+
+// drain waits for the last output. Every process that held the pipes is gone by then.
+func (p *plumbing) drain() {
+	p.pumping.Wait()
+	if p.detach != nil {
+		p.detach()
+		p.terminal = nil
+	}
+	closeFiles(p.ours)
+}
+
+func closeFiles(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close() // some are nil, or closed by their pump
+	}
+}
+
+func (p *plumbing) pump(from *os.File, sinks []io.Writer) {
+	masked := p.mask.Writer(&fanOut{streams: p.streams, sinks: append([]io.Writer(nil), sinks...)})
+	buffer := make([]byte, 64<<10)
+	for {
+		n, err := from.Read(buffer)
+		if n > 0 {
+			p.lastOutput.Store(int64(time.Since(p.opened)))
+			_, err = masked.Write(buffer[:n])
+		}
+		if err != nil {
+			_, _ = masked.Close(), from.Close() // which gives a job that still writes its SIGPIPE
+			return
+		}
+	}
+}
+
+// fanOut writes to every sink. One that fails is dropped, so that a full disk does not break the job's pipe.
+type fanOut struct {
+	*streams
+	sinks []io.Writer
+}
+
+func (f *fanOut) Write(data []byte) (int, error) {
+	for i, sink := range f.sinks {
+		if sink == nil {
+			continue
+		}
+		if _, err := sink.Write(data); err != nil {
+			if f.sinks[i] = nil; len(f.caller) > 0 && (sink == f.caller[0] || sink == f.caller[1]) {
+				return 0, err
+			}
+			f.reportError(err)
+		}
+	}
+	return len(data), nil
+}

@@ -4,7 +4,9 @@ import "github.com/spf13/cobra"
 
 func commands(a *app) []*cobra.Command {
 	return []*cobra.Command{
+		newCheckCommand(a),
 		newCompletionCommand(a),
+		newExecCommand(a),
 		newSecretCommand(a),
 		newApproveCommand(a),
 		newRejectCommand(a),

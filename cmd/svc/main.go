@@ -5,9 +5,12 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"svc/daemon/fence"
 )
 
 func main() {
+	fence.Main()
 	a := newApp()
 	os.Exit(a.execute(newRootCommand(a)))
 }

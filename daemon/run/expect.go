@@ -59,7 +59,9 @@ func (f folderFS) Open(name string) (fs.File, error) {
 	return os.OpenFile(policy.Join(string(f), name), os.O_RDONLY|unix.O_DIRECTORY, 0)
 }
 
-func (f folderFS) Stat(name string) (fs.FileInfo, error) { return os.Stat(policy.Join(string(f), name)) }
+func (f folderFS) Stat(name string) (fs.FileInfo, error) {
+	return os.Stat(policy.Join(string(f), name))
+}
 
 func (a *attempt) checkExpectations(ctx context.Context, box *sandbox, streams *streams, before evidence) error {
 	expect := a.plan.Expect

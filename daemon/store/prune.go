@@ -3,9 +3,9 @@ package store
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
+
+	"svc/daemon/disk"
 )
 
 // Prune deletes all but the job's newest keep runs. Skips have a small allowance of their own, and live runs stay.
@@ -42,30 +42,10 @@ func (s *Store) remove(job string, entries []entry) error {
 		// The record goes first: a folder without one is no longer part of the history.
 		_ = os.Remove(s.livePath(job, e.id))
 		_ = os.Remove(s.recordPath(job, e.id))
-		errs = append(errs, removeTree(s.RunDir(job, e.id)))
+		errs = append(errs, disk.RemoveTree(s.RunDir(job, e.id)))
 		if e.skipped {
 			_ = os.Remove(s.RunDir(job, e.id) + skipMark)
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// removeTree is os.RemoveAll that gets past the read-only folders a job may have left, and follows no link out.
-func removeTree(dir string) error {
-	err := os.RemoveAll(dir)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	root, rootErr := os.OpenRoot(dir)
-	if rootErr != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = root.Chmod(filepath.FromSlash(path), 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

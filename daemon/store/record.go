@@ -84,7 +84,7 @@ func (s *Store) publish(file *os.File, run *Run) error {
 	}
 	err := file.Sync()
 	if err != nil {
-		_ = removeTree(s.RunDir(run.Job, run.ID))
+		_ = disk.RemoveTree(s.RunDir(run.Job, run.ID))
 	}
 	return err
 }

@@ -112,7 +112,7 @@ func (s *Store) RemoveJob(job string) error {
 	if err := checkName(job); err != nil {
 		return err
 	}
-	return removeTree(s.jobDir(job))
+	return disk.RemoveTree(s.jobDir(job))
 }
 
 // lockJob keeps other writers away from a job's folder, making it if need be. Release with disk.Unlock.

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/job"
+	"svc/daemon/run"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+// checkResult is one line of `svc check --json`.
+type checkResult struct {
+	Name     string        `json:"name"`
+	OK       bool          `json:"ok"`
+	Error    *string       `json:"error"`
+	Warnings []string      `json:"warnings,omitempty"`
+	Proof    []store.Check `json:"proof"`
+
+	err error
+}
+
+func newCheckCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check [NAME...]",
+		Short: "Validate jobs and prove their fences, without starting them",
+		Long: `Reads each job's file, finds its command and secrets, builds its fence and runs
+the proof in it. The job itself does not start, and nothing is recorded.
+With one name it lists every check; with none it checks all jobs.`,
+		Example: `  svc check
+  svc check review`,
+		ValidArgsFunction: a.completeAnyJob,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		host, err := a.host()
+		if err != nil {
+			return err
+		}
+		detailed := len(names) == 1
+		if len(names) == 0 {
+			if names, err = job.Names(host.Dirs); err != nil {
+				return err
+			} else if len(names) == 0 {
+				a.notef("There are no jobs. Add one: svc add NAME -- COMMAND")
+			}
+		}
+		var failed error
+		for _, name := range names {
+			result := a.check(cmd.Context(), host, name)
+			if !result.OK {
+				failed = exitWith(exitFailure, nil)
+			}
+			if !*asJSON {
+				a.printCheck(result, detailed)
+			} else if err := a.printJSON(result); err != nil {
+				return err
+			}
+		}
+		return failed
+	}
+	return cmd
+}
+
+func (a *app) check(ctx context.Context, host *run.Host, name string) checkResult {
+	result := checkResult{Name: name, Proof: []store.Check{}}
+	j, err := a.loadJob(name)
+	if err == nil {
+		if job.IsExecName(j.Name) {
+			j.Command = []string{"/bin/sh"} // a folder has a fence, but no command of its own
+		}
+		var record store.Run
+		record, err = host.Check(ctx, j)
+		result.Proof = append(result.Proof, record.Proof...)
+	}
+	if result.OK, result.err = err == nil, err; err != nil {
+		result.Error = new(hint.Line(err))
+	}
+	return result
+}
+
+func (a *app) printCheck(result checkResult, detailed bool) {
+	for _, check := range result.Proof {
+		if mark := "ok    "; detailed {
+			if !check.OK {
+				mark = "FAILED"
+			}
+			a.printf("  %s %s", mark, printable(check.Check))
+		}
+	}
+	for _, warning := range result.Warnings {
+		a.notef("svc: %s: %s", result.Name, printable(warning))
+	}
+	if result.OK {
+		a.printf("%s: ok, %s passed", result.Name, plural(len(result.Proof), "check"))
+	} else {
+		a.printError(fmt.Errorf("%s: %w", result.Name, result.err))
+	}
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/event"
+	"svc/daemon/job"
+	"svc/daemon/run"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+// The exit codes of exec that are not the command's own.
+const (
+	exitTimeout = 124
+	exitRefused = 125
+	exitStopped = 130
+)
+
+const maxDenialsShown = 3
+
+func newExecCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND [ARG...]",
+		Short: "Run one command in the fence, in the current folder",
+		Long: `Runs one command in the same fence as a job, with no daemon. It can write the
+current folder, and reach no network. On a terminal it is interactive.
+
+Its state and history are kept per folder under the name ".", as in
+"svc diff ." and "svc allow .".
+
+The exit code is the command's; 124 after a timeout; 125 if the run was refused
+or escaped; 126 or 127 if the command could not be run or found.`,
+		Example: `  svc exec -- make test
+  svc exec --preset npm --write ~/dist -- npm run build
+  svc exec --readonly . --trace -- ./report.sh`,
+	}
+	flags := addJobFlags(a, cmd)
+	trace := cmd.Flags().Bool("trace", false, "also log refused reads")
+	cmd.Flags().SetInterspersed(false)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		record, err := a.exec(flags, args, *trace)
+		if _, chosen := errors.AsType[exitError](err); chosen {
+			return err
+		} else if err != nil {
+			return exitWith(exitRefused, err)
+		}
+		a.printDenials(&record)
+		return execResult(&record)
+	}
+	return cmd
+}
+
+func (a *app) exec(flags *jobFlags, argv []string, trace bool) (store.Run, error) {
+	j, err := flags.execJob(argv)
+	if err != nil {
+		return store.Run{}, err
+	}
+	host, err := a.host()
+	if err != nil {
+		return store.Run{}, err
+	}
+	defer func() { _ = host.Watch.Close() }()
+	if state, err := host.Store.JobState(j.Name); err != nil {
+		return store.Run{}, err
+	} else if name := job.DisplayName(j.Name); state.Quarantined {
+		return store.Run{}, hint.With(fmt.Errorf("cannot run %s: it is quarantined since %s", name, state.QuarantineReason),
+			"see svc escapes --job %s, then svc resume %s", name, name)
+	}
+	return host.Run(untilStopped(), run.Request{
+		Job: j, Trigger: store.TriggerExec, Trace: trace, Stdin: os.Stdin, Stdout: a.stdout, Stderr: a.stderr,
+		Alert: func(e event.Event) {
+			if e.Event != event.Escape { // the result tells of that
+				a.notef("svc: %s; %s\r", printable(e.Message), printable(e.Hint))
+			}
+		},
+	})
+}
+
+// printDenials says that it was svc behind a "Permission denied", which programs rarely make clear.
+func (a *app) printDenials(record *store.Run) {
+	if record.NewDenials == 0 {
+		return
+	}
+	for _, d := range record.Denials[:min(len(record.Denials), maxDenialsShown)] {
+		a.notef("svc: denied %s %s (%s)", d.Op, a.shortPath(d.Target()), printable(d.Rule))
+	}
+	name := job.DisplayName(record.Job)
+	if more := len(record.Denials) - maxDenialsShown; more > 0 {
+		a.notef("svc: and %d more: svc escapes --job %s", more, name)
+	}
+	a.notef("hint: svc allow %s grants or dismisses them", name)
+}
+
+func execResult(record *store.Run) error {
+	cause := fmt.Errorf("%s: %s", record.Outcome, record.Reason)
+	code := 0
+	if record.ExitCode != nil {
+		code = *record.ExitCode
+	}
+	switch record.Outcome {
+	case store.Timeout:
+		return exitWith(exitTimeout, cause)
+	case store.Escaped, store.Interrupted:
+		return exitWith(exitRefused, cause)
+	case store.Refused:
+		if code != run.ExitNotExecutable && code != run.ExitNotFound {
+			code = exitRefused
+		}
+		return exitWith(code, cause)
+	case store.Stopped:
+		if code == 0 {
+			code = exitStopped
+		}
+	case store.Failed, store.Unmet:
+		if code == 0 {
+			return exitWith(exitFailure, cause)
+		}
+	case store.OK, store.Skipped:
+	}
+	return exitWith(code, nil)
+}

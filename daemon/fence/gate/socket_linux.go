@@ -144,6 +144,9 @@ func (g *Gate) connectPath(c *call, socket int, spelled string) error {
 		if bound, own := g.sockets.bound[id]; own && bound == birth {
 			return dial(socket, unixAddress(viaProc(at.file)), false)
 		}
+		if at.is(unix.S_IFSOCK) && !slices.Contains(g.Policy.Sockets, at.path) {
+			return g.refuse(c, "connect", at.path, notInSockets)
+		}
 	}
 	if err == nil && !at.exists {
 		err = unix.ENOENT

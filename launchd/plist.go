@@ -217,4 +217,3 @@ func nodeOf(place foreign.Place, key string, value any) *node {
 	}
 	return n
 }
-

@@ -1,11 +1,11 @@
 package launchd
 
 import (
-"slices"
-"strconv"
-"strings"
+	"slices"
+	"strconv"
+	"strings"
 
-"svc/daemon/job/foreign"
+	"svc/daemon/job/foreign"
 )
 
 // node is one value of a property list.

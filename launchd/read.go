@@ -246,7 +246,7 @@ func looksExpandable(word string) bool {
 
 func literalPath(n *node) (string, error) {
 	path, err := n.asString()
-	if looksExpandable(path) {
+	if looksExpandable(path) || strings.Contains(path, "{{") {
 		return "", n.Errorf("write the full path, or import the copy that was installed",
 			"launchd does not expand %s, so this is an unfilled template or never worked", path)
 	}
@@ -288,4 +288,3 @@ func (r reader) paths(list *node) ([]string, error) {
 	}
 	return paths, nil
 }
-

@@ -1,8 +1,8 @@
 package launchd
 
 import (
-"slices"
-"strings"
+	"slices"
+	"strings"
 )
 
 // notCarried says why a key has no place in a job file.

@@ -8,9 +8,9 @@ import (
 
 // Switches is how an agent of the user's own stands with launchd.
 type Switches struct {
-	Disabled bool // it does not load at login
-	Loaded   bool
-	Running  bool
+	Disabled bool `json:"disabled"` // it does not load at login
+	Loaded   bool `json:"loaded"`
+	Running  bool `json:"-"`
 }
 
 // Switches asks launchd, since the Disabled key of a plist is only a default.

@@ -184,4 +184,3 @@ func number(digits string) int {
 	}
 	return int(n)
 }
-

@@ -135,7 +135,11 @@ func environmentValue(text string) (value, rest string) {
 
 // expandVariables gives what one word of a command becomes: $NAME alone is split into words, ${NAME} is replaced in place.
 func (r *reader) expandVariables(s setting, text string) ([]string, error) {
-	if name, ok := strings.CutPrefix(text, "$"); ok && foreign.IsVariable(name) {
+	if name, ok := strings.CutPrefix(text, "$"); ok && !strings.HasPrefix(name, "{") && !strings.HasPrefix(name, "$") {
+		if !foreign.IsVariable(name) {
+			r.Notef(s.key, "systemd took all of the word %q for a variable's name, and dropped it", text)
+			return nil, nil
+		}
 		words, err := splitWords(r.variable(s, name))
 		return texts(words), s.fail(err)
 	}

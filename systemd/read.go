@@ -35,7 +35,7 @@ func Read(file, text, home string) (*foreign.Job, error) {
 	}
 	main := cmp.Or(r.timer, r.service)
 	r.Origin = foreign.Origin{Kind: foreign.Systemd, ID: main.name, File: main.path}
-	r.Name = strings.TrimSuffix(main.name, filepath.Ext(main.name))
+	r.Name, r.Service = strings.TrimSuffix(main.name, filepath.Ext(main.name)), r.service.path
 	for _, step := range []func() error{r.readTimer, r.readDir, r.readEnvironment, r.readCommands, r.readStreams, r.readLimits, r.readRestart} {
 		if err := step(); err != nil {
 			return nil, err
@@ -146,4 +146,3 @@ func (r *reader) words(s setting) ([]word, error) {
 	}
 	return words, s.fail(err)
 }
-

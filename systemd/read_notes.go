@@ -1,8 +1,8 @@
 package systemd
 
 import (
-"slices"
-"strings"
+	"slices"
+	"strings"
 )
 
 func (r *reader) noteTheRest(u *unitFile) {

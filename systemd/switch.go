@@ -13,9 +13,9 @@ import (
 
 // Switches is how a unit of the user's own stands with systemd.
 type Switches struct {
-	Known   bool
-	Enabled bool
-	Active  bool
+	Known   bool `json:"-"`
+	Enabled bool `json:"enabled"`
+	Active  bool `json:"active"`
 }
 
 // Switches asks the manager about a unit.

@@ -1,13 +1,13 @@
 package systemd
 
 import (
-"fmt"
-"strconv"
-"strings"
-"time"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
 
-"svc/daemon/job/foreign"
-"svc/hint"
+	"svc/daemon/job/foreign"
+	"svc/hint"
 )
 
 // parseSpan reads a length of time such as "1h 30min". Without a unit it is seconds; "infinity" is 0.

@@ -1,11 +1,11 @@
 package systemd
 
 import (
-"fmt"
-"strconv"
-"strings"
+	"fmt"
+	"strconv"
+	"strings"
 
-"svc/hint"
+	"svc/hint"
 )
 
 // word is one item of a command line or a list, unquoted and unescaped.
@@ -67,4 +67,3 @@ func unescape(text string) (unescaped string, size int) {
 	}
 	return string([]byte{byte(value)}), len(text) - len(rest)
 }
-

@@ -15,6 +15,8 @@ func commands(a *app) []*cobra.Command {
 		newRmCommand(a),
 		newNextCommand(a),
 		newSchemaCommand(a),
+		newImportCommand(a),
+		newAdoptCommand(a),
 		newVersionCommand(a),
 	}
 }

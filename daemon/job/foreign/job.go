@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"svc/daemon/schedule"
 )
 
 // Kind names the scheduler that a job comes from.
@@ -32,6 +34,7 @@ type Job struct {
 	Origin      Origin
 	Name        string // a suggestion, not yet fit for a file name
 	Description string
+	Service     string // the file of the service that a timer starts
 
 	Argv      []string // a shell line is /bin/sh, -c and the line
 	Dir       string
@@ -59,6 +62,7 @@ type Job struct {
 	Nice       int
 
 	Notes []Note
+	Stay  []string // why it may be better off where it is
 }
 
 // Note is something that did not carry over as it was, and why.
@@ -78,18 +82,8 @@ func (j *Job) Notef(key, format string, args ...any) {
 // Every is the schedule of a fixed interval.
 func Every(interval time.Duration) string { return "every " + Duration(interval) }
 
-// Duration spells a length of time as a person would: "90s" as "1m30s", "24h" as "1d".
-func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	if d >= day && d%day == 0 {
-		return fmt.Sprintf("%dd", d/day)
-	}
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	return strings.Replace(text, "h0m", "h", 1)
-}
+// Duration spells a length of time as a job file does.
+func Duration(d time.Duration) string { return schedule.FormatDuration(d) }
 
 // ShellLine joins words into a line from which a shell gets the same words back.
 func ShellLine(words ...string) string {

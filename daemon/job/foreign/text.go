@@ -100,8 +100,8 @@ func Text(data []byte) string {
 // Go templates such as docker's {{.Names}} are real arguments, so lower-case fields count only as part of a path.
 var templateField = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\{\{\s*[A-Z][A-Z0-9_]*\s*\}\}|^\{\{\s*[a-z]\w*_\w+\s*\}\}$|\{\{\s*\.chezmoi[^{}]*\}\}|\{\{\s*[a-z][^{}.]*\}\}/` +
-		`|__[A-Z][A-Z0-9_]+__|%%[A-Z][A-Z0-9_]+%%|@[A-Z][A-Z0-9_]{2,}@|^@[a-z_]+@|<%=[^%]*%>` +
-		`|^<[A-Za-z][\w-]{3,}>(?:/|$)|/<[A-Za-z][\w-]+>|(?i:/(?:full/|absolute/)?path/to)/` +
+		`|__[A-Z][A-Z0-9_]+__|%%[A-Z][A-Z0-9_]+%%|%[A-Z][A-Z_]{3,}%|@[A-Z][A-Z0-9_]{2,}@|^@[a-z_]+@|<%=[^%]*%>` +
+		`|^<[A-Za-z][\w-]{3,}>$|(?:^|[\s="'])<[A-Za-z][\w-]+>/|/<[A-Za-z][\w-]+>|(?i:/path[/_-]to)[/_-]|^[A-Z]+_(?:PATH|DIR|ROOT|HOME)/` +
 		`|\b(?:YOUR|REPLACE)[_-][A-Z_-]{2,}|\bCHANGE_?ME\b|\b[A-Z_]+_PLACEHOLDER\b` +
 		`|/(?:Users|home)/(?:USER(?:_?NAME)?|(?i:your[_-]?(?:user)?[_-]?(?:name)?))\b`)
 })
@@ -109,7 +109,7 @@ var templateField = sync.OnceValue(func() *regexp.Regexp {
 // mayHoldField spares nearly every value the regular expression, which costs more than parsing the file.
 func mayHoldField(value string) bool {
 	value = strings.ToLower(value)
-	return slices.ContainsFunc([]string{"{{", "__", "%%", "@", "<", "path/to/", "your", "replace", "change", "placeholder", "s/user", "e/user"},
+	return slices.ContainsFunc([]string{"{{", "__", "%", "@", "<", "path", "_dir/", "_root/", "_home/", "your", "replace", "change", "placeholder", "s/user", "e/user"},
 		func(sign string) bool { return strings.Contains(value, sign) })
 }
 
@@ -121,7 +121,7 @@ func (p Place) Check(value string) error {
 	if !mayHoldField(value) {
 		return nil
 	}
-	field := strings.Trim(templateField().FindString(value), "/")
+	field := strings.Trim(templateField().FindString(value), "/=\"' \t\n")
 	if field == "" {
 		return nil
 	}

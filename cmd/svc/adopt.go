@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/importer"
+	"svc/hint"
+)
+
+// switchPatience bounds the wait for launchd, systemd or crontab.
+const switchPatience = 2 * time.Minute
+
+func newAdoptCommand(a *app) *cobra.Command {
+	var undo, noDaemon bool
+	cmd := &cobra.Command{
+		Use:   "adopt NAME",
+		Short: "Let an imported job take over from its original",
+		Long: `After one good run of an imported job, switch the original off and enable the job.
+
+The original is never deleted: a launchd agent or systemd timer is disabled, and a crontab line
+is commented out. --undo disables the job and puts the original back as it was.`,
+		Example: `  svc adopt backup
+  svc adopt --undo backup`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if undo {
+				return a.undoAdoption(cmd.Context(), args[0])
+			}
+			return a.adopt(cmd.Context(), args[0], noDaemon)
+		},
+	}
+	cmd.Flags().BoolVar(&undo, "undo", false, "disable the job and switch the original back on")
+	cmd.Flags().BoolVar(&noDaemon, "no-daemon", false, "adopt although svc's daemon is not running yet")
+	return cmd
+}
+
+func (a *app) adopt(ctx context.Context, name string, noDaemon bool) error {
+	j, err := a.loadJob(name)
+	if err != nil {
+		return err
+	}
+	dirs, _ := a.dirs() // loading the job has found them
+	records, err := a.store()
+	if err != nil {
+		return err
+	}
+	record, err := importer.Lookup(dirs, j.Name)
+	_, daemonUp := records.Daemon()
+	switch {
+	case err != nil:
+	case record == nil:
+		err = hint.With(errors.New("it was not imported, so it has no original"), "set enabled = true with: svc edit %s", name)
+	case record.Adopted && j.Enabled:
+	default:
+		if err = importer.Ready(j, records); err == nil && !daemonUp && !noDaemon {
+			err = hint.With(errors.New("svc's daemon is not running, so nothing would run the job"), "start it with svc install, or add --no-daemon")
+		}
+	}
+	var switched string
+	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, switchPatience)
+		defer cancel()
+		switched, err = importer.Adopt(ctx, dirs, records, record)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot adopt %s: %w", name, err)
+	}
+	a.printf("Switched off %s, and enabled %s.", printable(switched), name)
+	if daemonUp {
+		a.notef("Next: svc status %[1]s. To go back: svc adopt --undo %[1]s", name)
+	} else {
+		a.notef("Nothing runs it until the daemon is up. Next: svc install")
+	}
+	return nil
+}
+
+func (a *app) undoAdoption(ctx context.Context, name string) error {
+	dirs, err := a.dirs()
+	if err != nil {
+		return err
+	}
+	record, err := importer.Lookup(dirs, name)
+	if err != nil {
+		return err
+	}
+	if record == nil || !record.Adopted {
+		return hint.With(fmt.Errorf("cannot undo the adoption of %s: it has not been adopted", name), "svc import lists the originals")
+	}
+	return a.restoreOriginal(ctx, record)
+}
+
+func (a *app) restoreOriginal(ctx context.Context, record *importer.Record) error {
+	dirs, _ := a.dirs() // the record came from them
+	ctx, cancel := context.WithTimeout(ctx, switchPatience)
+	defer cancel()
+	switched, err := importer.Restore(ctx, dirs, record)
+	if err != nil {
+		return fmt.Errorf("cannot switch the original of %s back on: %w", record.Name, err)
+	}
+	a.printf("Switched %s back on, in place of %s.", printable(switched), record.Name)
+	return nil
+}
+
+// offerOriginals offers to switch adopted originals back on, now that svc no longer runs their jobs.
+// With yes it does not ask; with nobody to ask, it gives the command.
+func (a *app) offerOriginals(ctx context.Context, yes bool, records ...*importer.Record) error {
+	dirs, _ := a.dirs() // the records came from them
+	var failures []error
+	for _, record := range records {
+		if record == nil || !record.Adopted {
+			continue
+		}
+		from, agreed := printable(record.Describe(dirs)), yes
+		if !yes && isTerminal(os.Stdin) {
+			agreed, _ = a.confirm(fmt.Sprintf("%s took over from %s. Switch that back on?", record.Name, from))
+		}
+		if agreed {
+			failures = append(failures, hint.With(a.restoreOriginal(ctx, record), "try again with: svc adopt --undo %s", record.Name))
+		} else {
+			a.notef("The original of %[1]s (%s) is still switched off. Switch it back on with: svc adopt --undo %[1]s", record.Name, from)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// printAdoptionStep leads an imported job on towards svc adopt. For other jobs it prints nothing.
+func (a *app) printAdoptionStep(name string) {
+	dirs, _ := a.dirs()
+	record, _ := importer.Lookup(dirs, name)
+	if record == nil || record.Adopted {
+		return
+	}
+	j, jobErr := a.loadJob(name)
+	records, err := a.records()
+	if err != nil || jobErr != nil || j.Enabled {
+		return
+	}
+	if err := importer.Ready(j, records); err != nil {
+		a.notef("Before it can replace its original: %s", printable(hint.Line(err)))
+		return
+	}
+	a.notef("It is ready to replace its original. Next: svc adopt %s", name)
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/importer"
+	"svc/hint"
+)
+
+func newImportCommand(a *app) *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "import [FILE...]",
+		Short: "Turn launchd plists, systemd timers and crontabs into jobs",
+		Long: `Turn launchd plists, systemd timers and crontabs into disabled jobs, and say what did not carry over.
+
+A FILE may be a folder, or - for stdin. Its kind is told by its content. With no FILE, list what
+this machine has. The originals go on running until svc adopt, and no job is ever overwritten.`,
+		Example: `  svc import
+  svc import ~/Library/LaunchAgents
+  svc import --dry-run ~/.config/systemd/user/backup.timer
+  crontab -l | svc import -`,
+	}
+	cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "print the job files, and write nothing")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		dirs, err := a.dirs()
+		if err != nil {
+			return err
+		}
+		listing := len(paths) == 0
+		found := importer.Read(paths, os.Stdin, dirs.Home)
+		if listing {
+			found = importer.Discover(cmd.Context(), dirs.Home)
+		}
+		reports, err := importer.Import(dirs, found, dryRun || listing)
+		switch {
+		case err != nil:
+			return fmt.Errorf("cannot import: %w", err)
+		case *asJSON:
+			err = a.printImportsJSON(reports)
+		case listing:
+			a.listImportable(reports)
+		default:
+			a.printImports(reports, dryRun)
+		}
+		if !listing && slices.ContainsFunc(reports, func(r importer.Report) bool { return r.Err != nil }) {
+			return exitWith(exitFailure, err)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) printImportsJSON(reports []importer.Report) error {
+	for _, report := range reports {
+		line := struct {
+			importer.Report
+			Error string `json:"error,omitempty"`
+		}{Report: report}
+		if report.Err != nil {
+			line.Error = hint.Line(report.Err)
+		}
+		if err := a.printJSON(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func triggerSummary(report importer.Report) string {
+	return printable(cmp.Or(strings.Join(report.Triggers, "; "), "by hand only"))
+}
+
+func (a *app) listImportable(reports []importer.Report) {
+	table := a.newTable("JOB", "WHEN", "FROM", "NOTE")
+	for _, report := range reports {
+		switch {
+		case report.Err != nil:
+			continue
+		case report.Status != importer.Imported:
+			report.Stay = []string{"imported already"}
+		case len(report.Stay) > 0:
+			report.Stay[0] = "should stay: " + report.Stay[0]
+		}
+		table.add(report.Name, triggerSummary(report), printable(report.From), printable(strings.Join(report.Stay, "; ")))
+	}
+	table.print()
+	for _, report := range reports {
+		if report.Err != nil {
+			a.printf("cannot import %s", printable(report.Err.Error()))
+		}
+	}
+	if len(reports) == 0 {
+		a.notef("Nothing to import: you have no launch agents, systemd user timers or crontab.")
+		return
+	}
+	a.notef("\nImport a file or folder with svc import PATH, and your crontab with: crontab -l | svc import -")
+}
+
+func (a *app) printImports(reports []importer.Report, dryRun bool) {
+	counts := map[importer.Status]int{}
+	var next string
+	for _, report := range reports {
+		counts[report.Status]++
+		from := printable(report.From)
+		switch report.Status {
+		case importer.Failed:
+			a.printError(fmt.Errorf("cannot import %w", report.Err))
+		case importer.Known:
+			a.printf("%s: imported already, from %s", report.Name, from)
+		case importer.Changed:
+			a.printf("%[1]s: imported already, but %s has changed since; to take that over, run svc rm %[1]s and import again", report.Name, from)
+		case importer.Imported:
+			a.printImported(report, dryRun)
+			if len(report.Stay) == 0 {
+				next = cmp.Or(next, report.Name)
+			}
+		}
+	}
+	if len(reports) > 1 {
+		verb := "imported"
+		if dryRun {
+			verb = "would be imported"
+		}
+		a.printf("%d %s, %d imported before, %d not imported", counts[importer.Imported], verb, counts[importer.Known]+counts[importer.Changed], counts[importer.Failed])
+	}
+	if next != "" && !dryRun {
+		a.notef("Imported jobs are disabled, and the originals still run. Next: svc run %s", next)
+	}
+}
+
+func (a *app) printImported(report importer.Report, dryRun bool) {
+	verb, stored := "imported", "stored"
+	if dryRun {
+		verb, stored = "would be imported", "would be stored"
+	}
+	lines := []string{"when: " + triggerSummary(report)}
+	if len(report.Granted) > 0 {
+		lines = append(lines, "fence: "+strings.Join(report.Granted, "; "))
+	}
+	for _, variable := range slices.Sorted(maps.Keys(report.Secrets)) {
+		lines = append(lines, fmt.Sprintf("secret: $%s %s as %s", variable, stored, report.Secrets[variable]))
+	}
+	for _, note := range report.Notes {
+		lines = append(lines, "note: "+note.Key+": "+note.Reason)
+	}
+	for _, why := range report.Stay {
+		lines = append(lines, fmt.Sprintf("should stay with %s: %s", report.Kind, why))
+	}
+	for i, line := range lines {
+		lines[i] = "  " + printable(line)
+	}
+	a.printf("%s: %s from %s\n%s\n", a.paint(bold, report.Name), verb, printable(report.From), strings.Join(lines, "\n"))
+	if dryRun {
+		a.printf("%s", printableLines(report.Text))
+	}
+}

@@ -1,0 +1,207 @@
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"svc/daemon/job"
+	"svc/daemon/job/foreign"
+	"svc/daemon/store"
+	"svc/hint"
+	"svc/launchd"
+	"svc/systemd"
+)
+
+// Ready says why a job is not fit to replace its original yet, and what to do next; or returns nil.
+func Ready(j *job.Job, records *store.Store) error {
+	if !j.HasTrigger() {
+		return hint.With(errors.New("it has no trigger, so it would never run"), "add a schedule with: svc edit %s", j.Name)
+	}
+	state, err := records.JobState(j.Name)
+	if err != nil {
+		return err
+	}
+	if state.Paused || state.Quarantined {
+		return hint.With(errors.New("it is paused or quarantined, so it would not run"), "release it with: svc resume %s", j.Name)
+	}
+	runs, err := records.History(j.Name, 0)
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		// A job that is kept alive may never end by itself.
+		good := run.Outcome == store.OK || j.KeepAlive != "" && (run.Outcome == store.Stopped || run.Live())
+		switch {
+		case run.Outcome == store.Skipped:
+			continue
+		case len(state.NewDenials) > 0 && run.Digest == j.Digest:
+			return hint.With(errors.New("the fence refused it something in its last run"), "grant or dismiss that with: svc allow %s", j.Name)
+		case run.Digest != j.Digest:
+			return hint.With(errors.New("its file has changed since its last run"), "try it with: svc run %s", j.Name)
+		case run.Live() && !good:
+			return hint.With(errors.New("it is still running"), "follow it with: svc logs -f %s", j.Name)
+		case !good:
+			return hint.With(fmt.Errorf("its last run ended %s", run.Outcome), "see why with svc logs %[1]s, then try again with: svc run %[1]s", j.Name)
+		}
+		return nil
+	}
+	return hint.With(errors.New("it has not had a good run yet"), "try it with: svc run %s", j.Name)
+}
+
+// Adopt switches the original off and then enables the job, and says what it switched off. If it fails, the original stays on.
+func Adopt(ctx context.Context, dirs job.Dirs, records *store.Store, record *Record) (switched string, err error) {
+	unlock, err := lock(dirs)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if err := record.checkAdoptable(dirs); err != nil {
+		return "", err
+	}
+	resumed := record.Adopted
+	if !resumed {
+		if err := record.learnSwitches(ctx, dirs); err != nil {
+			return "", err
+		}
+	}
+	// Written first, so that an adoption that is cut off can be finished or undone.
+	record.Adopted = true
+	if err := record.save(dirs); err != nil {
+		return "", err
+	}
+	switched, err = record.flip(ctx, dirs, true)
+	if err == nil {
+		// The original has run every slot until now.
+		err = records.UpdateJob(record.Name, func(s *store.JobState) { s.LastSlot = time.Now() })
+	}
+	if err == nil {
+		err = setEnabled(dirs, record.Name, true)
+	}
+	if err != nil && !resumed {
+		if _, failure := record.flip(context.WithoutCancel(ctx), dirs, false); failure == nil || record.Origin.Kind == foreign.Cron && switched == "" {
+			record.Adopted = false
+			_ = record.save(dirs)
+		}
+	}
+	return switched, err
+}
+
+// Restore disables the job, if it still exists, and then switches its original back on. If that fails, the job stays on.
+func Restore(ctx context.Context, dirs job.Dirs, record *Record) (switched string, err error) {
+	unlock, err := lock(dirs)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	j, err := job.Read(dirs, record.Name)
+	gone := errors.Is(err, fs.ErrNotExist)
+	if !gone {
+		if err := setEnabled(dirs, record.Name, false); err != nil {
+			return "", err
+		}
+	}
+	if switched, err = record.flip(ctx, dirs, false); err != nil {
+		if j != nil && j.Enabled {
+			_ = setEnabled(dirs, record.Name, true)
+		}
+		return "", err
+	}
+	if gone {
+		return switched, os.Remove(recordFile(dirs, record.Name))
+	}
+	record.Adopted, record.Launchd, record.Systemd = false, launchd.Switches{}, systemd.Switches{}
+	return switched, record.save(dirs)
+}
+
+func setEnabled(dirs job.Dirs, name string, enabled bool) error {
+	text, err := job.ReadFile(dirs.JobFile(name))
+	if err == nil {
+		text, err = job.SetKey(text, "", "enabled", enabled)
+	}
+	if err != nil {
+		return err
+	}
+	return job.Save(dirs.JobFile(name), text)
+}
+
+func (r *Record) checkAdoptable(dirs job.Dirs) error {
+	others, err := Records(dirs)
+	if err != nil {
+		return err
+	}
+	for _, other := range others {
+		if other.Adopted && other.Name != r.Name && other.Origin.ID == r.Origin.ID {
+			return hint.With(fmt.Errorf("the job %s has adopted the same original", other.Name), "undo that first: svc adopt --undo %s", other.Name)
+		}
+	}
+	// Its own switch is out of this user's reach, and the user's would report success.
+	if file := r.Origin.File; strings.Contains(file, "/LaunchDaemons/") || strings.Contains(file, "/systemd/system/") {
+		off := "sudo systemctl disable --now " + r.Origin.ID
+		if r.Origin.Kind == foreign.Launchd {
+			off = "sudo launchctl unload -w " + foreign.ShellLine(file)
+		}
+		return hint.With(errors.New("the original belongs to the system, not to you"), "switch it off with %s, then set enabled = true with: svc edit %s", off, r.Name)
+	}
+	if r.Origin.File == "" || r.Adopted {
+		return nil
+	}
+	for _, now := range readPath(r.Origin.File, nil, dirs.Home) {
+		if now.Job != nil && now.Job.Origin.ID == r.Origin.ID && digestOf(*now.Job) != r.Digest {
+			return hint.With(errors.New("the original has changed since the import"), "run svc rm %s, and import it again", r.Name)
+		}
+	}
+	return nil
+}
+
+func (r *Record) learnSwitches(ctx context.Context, dirs job.Dirs) (err error) {
+	switch r.Origin.Kind {
+	case foreign.Launchd:
+		r.Launchd, err = launchd.GUI().Switches(ctx, r.Origin.ID)
+		if j, _ := job.Read(dirs, r.Name); j != nil && r.Launchd.Running && j.KeepAlive == "" && !j.Schedule.IsZero() {
+			return hint.With(errors.New("the original is running, and switching it off would end that run"), "try again when it has finished")
+		}
+	case foreign.Systemd:
+		var manager *systemd.Manager
+		if manager, err = systemd.Connect(ctx); err != nil {
+			return err
+		}
+		defer manager.Close()
+		if r.Systemd, err = manager.Switches(ctx, r.Origin.ID); err == nil && !r.Systemd.Known {
+			return hint.With(fmt.Errorf("your systemd user manager has no %s", r.Origin.ID),
+				"make sure that it runs nowhere else, then set enabled = true with: svc edit %s", r.Name)
+		}
+	}
+	return err
+}
+
+// flip switches the original off, or back to how it stood. Either can be repeated.
+func (r *Record) flip(ctx context.Context, dirs job.Dirs, off bool) (switched string, err error) {
+	id := r.Origin.ID
+	switch r.Origin.Kind {
+	case foreign.Launchd:
+		if off {
+			return "the launchd agent " + id, launchd.GUI().SwitchOff(ctx, id)
+		}
+		return "the launchd agent " + id, launchd.GUI().SwitchBack(ctx, id, r.Origin.File, r.Launchd)
+	case foreign.Systemd:
+		manager, err := systemd.Connect(ctx)
+		if err != nil {
+			return "", err
+		}
+		defer manager.Close()
+		if off {
+			return "the systemd unit " + id, manager.SwitchOff(ctx, dirs.Home, id)
+		}
+		return "the systemd unit " + id, manager.SwitchBack(ctx, dirs.Home, id, r.Systemd)
+	}
+	where, err := switchCronEntry(ctx, r.Origin, off)
+	if err != nil {
+		return "", err
+	}
+	return "its line in " + dirs.Tilde(where), nil
+}

@@ -1,0 +1,222 @@
+package importer
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"svc/daemon/job"
+	"svc/daemon/job/foreign"
+)
+
+// call takes in one command.
+func (sh *shell) call(words []string) {
+	if len(words) == 0 || sh.depth > maxScriptDepth {
+		return
+	}
+	program, args := filepath.Base(words[0]), words[1:]
+	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" || arg[0] == '-' })
+	sh.judge(words[0], args)
+	add(&sh.agents, job.AgentPreset(program))
+	file := sh.findProgram(words[0])
+	add(&sh.programs, file)
+
+	switch language := strings.TrimRight(program, foreign.Digits+"."); {
+	case among(program, "cd pushd") && len(operands) > 0:
+		sh.enter(operands[0])
+	case among(program, "cd pushd"):
+		sh.dir, sh.moved = sh.vars["HOME"], true
+	case among(program, "source .") && len(operands) > 0:
+		sh.read(operands[0])
+	case among(program, "env exec nice nohup ionice time timeout caffeinate chronic flock sudo doas setsid stdbuf systemd-cat systemd-inhibit run-one"):
+		sh.unwrap(program, args)
+	case among(program, "sh bash zsh dash ksh fish") && len(operands) > 0:
+		if args[0] == "--login" || among(args[0], "-l -lc -cl -i -ic -ilc -lic") {
+			sh.note(program+" "+args[0], "your shell's startup files are closed to the job; put what it needs of them in [env]")
+		}
+		if i := slices.IndexFunc(args, isCommandFlag); i >= 0 && i+1 < len(args) {
+			sh.child(sh.script).run(args[i+1])
+		} else {
+			sh.interpret(operands, true)
+		}
+	case among(language, "python node ruby perl php bun deno tsx uv") && slices.ContainsFunc(operands, isScriptName):
+		sh.interpret(operands[slices.IndexFunc(operands, isScriptName):], false)
+	case among(program, "npx bunx") && len(operands) > 0:
+		sh.call(operands)
+	case among(program, "[ test echo printf true false : sleep export set date command"):
+		if len(operands) > 0 && among(program, "[ test") {
+			sh.mentionAll(operands[:1])
+		}
+	default:
+		sh.christen(program, operands)
+		sh.useArguments(program, args, operands)
+		sh.follow(file, false)
+	}
+}
+
+func isCommandFlag(arg string) bool {
+	return len(arg) <= 5 && strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c")
+}
+
+func isScriptName(word string) bool {
+	return strings.Contains(word, "/") || among(filepath.Ext(word), ".py .js .mjs .cjs .ts .rb .pl .php")
+}
+
+func (sh *shell) findProgram(word string) string {
+	switch {
+	case strings.Contains(word, unknown):
+		return ""
+	case strings.Contains(word, "/"):
+		return sh.path(word)
+	}
+	// Only the user's own folders can hold a wrapper script.
+	for _, folder := range filepath.SplitList(sh.vars["PATH"]) {
+		if file := filepath.Join(folder, word); filepath.IsAbs(file) && !isSystemPath(file) {
+			if info, err := os.Stat(file); err == nil && !info.IsDir() {
+				return file
+			}
+		}
+	}
+	return ""
+}
+
+func (sh *shell) enter(word string) {
+	dir := sh.path(word)
+	if strings.Contains(word, unknown) || dir == "" {
+		sh.dir, sh.moved = unknown, true
+		return
+	}
+	if sh.script == "" && !sh.moved {
+		sh.entered = dir
+	}
+	add(&sh.writes, dir)
+	sh.dir, sh.moved = dir, true
+}
+
+// unwrap goes on with the command that a program such as nice or flock starts.
+func (sh *shell) unwrap(wrapper string, args []string) {
+	locks := wrapper == "flock"
+	for i, arg := range args {
+		name, value, assigns := strings.Cut(arg, "=")
+		switch {
+		case wrapper == "flock" && arg == "-c" && i+1 < len(args):
+			sh.child(sh.script).run(args[i+1])
+			return
+		case assigns && foreign.IsVariable(name):
+			sh.vars[name] = value
+		case strings.HasPrefix(arg, "-") || strings.Trim(strings.TrimRight(arg, "smhd"), foreign.Digits+".") == "" && !among(arg, "sh dd"):
+		case i > 0 && among(wrapper+args[i-1], "sudo-u systemd-cat-t timeout-s env-u"):
+		case locks:
+			sh.write(arg)
+			locks = false
+		default:
+			sh.call(args[i:])
+			return
+		}
+	}
+}
+
+func (sh *shell) interpret(operands []string, isShell bool) {
+	sh.christen(filepath.Base(operands[0]), operands[1:])
+	sh.mentionAll(operands[1:])
+	if !strings.Contains(operands[0], unknown) {
+		file := sh.path(operands[0])
+		add(&sh.programs, file)
+		sh.follow(file, isShell)
+	}
+}
+
+// follow looks into a script. A compiled program tells nothing.
+func (sh *shell) follow(file string, isShell bool) {
+	if file == "" || isSystemPath(file) && !strings.HasPrefix(file, "/usr/local/") || job.AgentPreset(filepath.Base(file)) != "" ||
+		len(sh.scripts) >= maxScripts || slices.Contains(sh.scripts, file) {
+		return
+	}
+	data, err := foreign.ReadFile(file)
+	text := foreign.Text(data)
+	if err != nil || strings.Contains(text, "\x00") {
+		return
+	}
+	sh.scripts = append(sh.scripts, file)
+	first, _, _ := strings.Cut(text, "\n")
+	if isShell || filepath.Ext(file) == ".sh" || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
+		sh.child(file).run(text)
+	} else {
+		sh.child(file).skim(text)
+	}
+}
+
+// skim looks for agents, paths and hosts among the quoted strings of a script in any language.
+func (sh *shell) skim(text string) {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") {
+			continue
+		}
+		for piece := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == '"' || r == '\'' || r == '`' }) {
+			program, rest := cutField(piece)
+			if rest == "" || strings.HasPrefix(rest, "-") || strings.HasPrefix(rest, "exec") {
+				add(&sh.agents, job.AgentPreset(filepath.Base(program)))
+			}
+			if below, ok := strings.CutPrefix(program, "~/"); ok {
+				program = filepath.Join(sh.vars["HOME"], below)
+			}
+			if strings.HasPrefix(program, sh.vars["HOME"]+"/") || strings.Contains(program, "://") {
+				sh.mention(strings.NewReplacer("{", unknown, "$", unknown).Replace(program))
+			}
+		}
+	}
+}
+
+// useArguments knows the few programs whose operands plainly are written to, or fetched.
+func (sh *shell) useArguments(program string, args, operands []string) {
+	for i, arg := range args {
+		before := ""
+		if i > 0 {
+			before = args[i-1]
+		}
+		switch {
+		case arg == "" || arg[0] == '-':
+		case among(program, "mkdir tee touch") && !among(before, "-m -d -t -r"), among(program+before, "curl-o curl--output wget-O git-C make-C"):
+			sh.write(arg)
+		case among(program, "curl wget") && !among(before, "-d --data -H --header -e"):
+			add(&sh.hosts, hostOf(arg))
+		}
+	}
+	sh.mentionAll(args)
+	// These work on the folder that they start in, without naming it.
+	if among(program, "git make npm yarn pnpm cargo") && len(operands) > 0 && !slices.Contains(args, "-C") && !slices.Contains(args, "-g") && sh.dir != "/" {
+		sh.relative = sh.relative || !sh.moved
+	}
+}
+
+// mentionAll also takes in relative paths, which are told from other words by existing.
+func (sh *shell) mentionAll(words []string) {
+	for _, word := range words {
+		if word != "" && word[0] != '-' && !filepath.IsAbs(word) && sh.dir != unknown && !strings.ContainsAny(word, unknown+"\n") {
+			if _, err := os.Lstat(filepath.Join(sh.dir, word)); err == nil || strings.HasPrefix(word, "./") {
+				word = sh.path(word)
+			}
+		}
+		sh.mention(word)
+	}
+}
+
+// christen names the job after its program and subcommand: backup, git-pull.
+func (sh *shell) christen(program string, operands []string) {
+	if strings.Contains(program, unknown) || among(program, "mkdir touch") {
+		return
+	}
+	name := cmp.Or(strings.TrimSuffix(program, filepath.Ext(program)), program)
+	for _, operand := range operands {
+		if strings.Contains(operand, "/") {
+			continue
+		}
+		if len(operand) > 1 && len(operand) <= 16 && strings.Trim(operand, foreign.Letters[:26]+"-:") == "" {
+			name += "-" + operand
+		}
+		break
+	}
+	sh.name = cmp.Or(sh.name, name)
+}

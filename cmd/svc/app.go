@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"svc/daemon/event"
@@ -16,6 +17,7 @@ type app struct {
 	configFlag, stateFlag string
 	color                 colorMode
 
+	terminal func() *os.File
 	dirs     func() (job.Dirs, error)
 	settings func() (job.Settings, error)
 	store    func() (*store.Store, error) // makes the state folder
@@ -24,7 +26,7 @@ type app struct {
 }
 
 func newApp() *app {
-	a := &app{stdout: os.Stdout, stderr: os.Stderr, color: colorAuto}
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, color: colorAuto, terminal: sync.OnceValue(terminal)}
 	a.dirs = sync.OnceValues(func() (job.Dirs, error) { return job.FindDirs(a.configFlag, a.stateFlag) })
 	a.settings = fromDirs(a, job.LoadSettings)
 	a.store = fromDirs(a, func(dirs job.Dirs) (*store.Store, error) { return store.Open(dirs.State) })
@@ -50,4 +52,12 @@ func (a *app) shortPath(path string) string {
 		path = dirs.Tilde(path)
 	}
 	return printable(path)
+}
+
+// shortText is shortPath for a message that may hold paths.
+func (a *app) shortText(text string) string {
+	if dirs, err := a.dirs(); err == nil && dirs.Home != "/" {
+		text = strings.ReplaceAll(" "+text, " "+dirs.Home+"/", " ~/")[1:]
+	}
+	return printable(text)
 }

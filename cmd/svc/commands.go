@@ -5,6 +5,10 @@ import "github.com/spf13/cobra"
 func commands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		newCheckCommand(a),
+		newStatusCommand(a),
+		newHistoryCommand(a),
+		newLogsCommand(a),
+		newEscapesCommand(a),
 		newCompletionCommand(a),
 		newExecCommand(a),
 		newSecretCommand(a),

@@ -1,20 +1,13 @@
 package main
 
 import (
-	"os"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/term"
-	"golang.org/x/text/width"
 )
 
 const (
-	columnGap     = 2
-	narrowestCut  = 12
-	colorSequence = "\x1b["
+	columnGap    = 2
+	narrowestCut = 12
 )
 
 // table aligns columns. On a terminal it cuts the widest ones to fit; piped, it cuts nothing.
@@ -22,6 +15,7 @@ type table struct {
 	app    *app
 	header []string
 	rows   [][]string
+	spare  []string
 }
 
 // newTable starts a table, with no header line if there are no titles.
@@ -30,6 +24,9 @@ func (a *app) newTable(titles ...string) *table { return &table{app: a, header: 
 // add appends a row. Cells may be painted; a job's text must have been through printable.
 // An empty cell shows as a dash under a title, and a column that is empty throughout is left out.
 func (t *table) add(cells ...string) { t.rows = append(t.rows, cells) }
+
+// dropToFit names the columns to give up, in order, before anything is cut.
+func (t *table) dropToFit(titles ...string) { t.spare = titles }
 
 func (t *table) print() {
 	widths := t.widths()
@@ -64,7 +61,13 @@ func (t *table) widths() []int {
 		}
 		total += widths[i] + columnGap
 	}
-	for room, _ := t.app.screenSize(); room > 0 && total > room; total-- {
+	room, _ := t.app.screenSize()
+	for _, title := range t.spare {
+		if i := slices.Index(t.header, title); room > 0 && total > room && i < len(widths) && widths[i] > 0 {
+			total, widths[i] = total-widths[i]-columnGap, 0
+		}
+	}
+	for ; room > 0 && total > room; total-- {
 		widest := slices.Index(widths, slices.Max(widths))
 		if widths[widest] <= narrowestCut {
 			break
@@ -92,60 +95,4 @@ func (t *table) line(cells []string, widths []int) string {
 		owed += widths[i] - textWidth(cell) + columnGap
 	}
 	return string(line)
-}
-
-// screenSize returns the size of the terminal on stdout, or zeros for a pipe.
-func (a *app) screenSize() (columns, rows int) {
-	if file, ok := a.stdout.(*os.File); ok {
-		columns, rows, _ = term.GetSize(int(file.Fd()))
-	}
-	return max(columns, 0), max(rows, 0)
-}
-
-// textWidth counts the columns that text takes on a terminal.
-func textWidth(text string) int {
-	total := 0
-	for text != "" {
-		size, columns := nextGlyph(text)
-		text, total = text[size:], total+columns
-	}
-	return total
-}
-
-// cutToWidth shortens text to room columns, marking the cut and keeping colours balanced.
-func cutToWidth(text string, room int) string {
-	if len(text) <= room || textWidth(text) <= room {
-		return text
-	}
-	var out strings.Builder
-	for used := 0; text != ""; {
-		size, columns := nextGlyph(text)
-		used += columns
-		switch {
-		case used < room || strings.HasPrefix(text, colorSequence):
-			out.WriteString(text[:size])
-		case used-columns < room:
-			out.WriteString("…")
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
-
-// nextGlyph measures the first character or colour code of text, in bytes and in columns.
-func nextGlyph(text string) (size, columns int) {
-	if text[0] >= ' ' && text[0] < utf8.RuneSelf {
-		return 1, 1
-	}
-	if end := strings.IndexByte(text, 'm'); end > 0 && strings.HasPrefix(text, colorSequence) {
-		return end + 1, 0
-	}
-	r, size := utf8.DecodeRuneInString(text)
-	if unicode.Is(unicode.Mn, r) {
-		return size, 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return size, 2
-	}
-	return size, 1
 }

@@ -39,3 +39,6 @@ func idTime(id string) time.Time {
 	at, _ := time.Parse(idLayout, id[:15]+"."+id[16:])
 	return at.Local()
 }
+
+// ShortID is the end of an ID, which tells a job's runs apart as a rule.
+func ShortID(id string) string { return id[len("20060102-"):] }

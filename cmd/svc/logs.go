@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/agent"
+	"svc/daemon/job"
+	"svc/daemon/output"
+	"svc/daemon/store"
+)
+
+func newLogsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "logs NAME",
+		Short: "Show what a run printed",
+		Long: `Show what a job's latest run printed, stdout and stderr together. An agent's JSON
+transcript is rewritten for reading, unless you ask for --raw.
+
+With --follow, the output of a live run is shown until that run ends.`,
+		Example: `  svc logs backup
+  svc logs backup -f
+  svc logs review --run 023000-120417 --raw`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	id, asJSON := a.runFlag(cmd), jsonFlag(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
+	raw := cmd.Flags().Bool("raw", false, "print the very bytes")
+	cmd.MarkFlagsMutuallyExclusive("raw", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, err := a.jobName(args[0])
+		if err != nil {
+			return err
+		}
+		run, err := a.findRun(name, *id)
+		if err != nil {
+			return err
+		}
+		if *raw {
+			return a.copyOutput(cmd.Context(), &run, a.stdout, *follow)
+		}
+		var out io.WriteCloser = agent.NewTranscript(a.stdout, printableLines)
+		if *asJSON {
+			out = &jsonLines{app: a, run: &run}
+		}
+		return errors.Join(a.copyOutput(cmd.Context(), &run, out, *follow), out.Close())
+	}
+	return cmd
+}
+
+func (a *app) copyOutput(ctx context.Context, run *store.Run, out io.Writer, follow bool) error {
+	records, err := a.records()
+	if err != nil {
+		return err
+	}
+	if follow {
+		var stop context.CancelFunc
+		ctx, stop = untilInterrupted(ctx)
+		defer stop()
+	}
+	watched := &usedWriter{Writer: out}
+	err = output.Follow(ctx, records.RunDir(run.Job, run.ID), watched, func() bool { return follow && records.IsLive(run.Job, run.ID) })
+	if err == nil && !watched.used && !run.Live() {
+		a.notef("run %s of %s printed nothing (%s)", run.ID, job.DisplayName(run.Job), a.uncolored().fullResult(run, time.Now()))
+	}
+	return err
+}
+
+type usedWriter struct {
+	io.Writer
+	used bool
+}
+
+func (w *usedWriter) Write(p []byte) (int, error) {
+	w.used = w.used || len(p) > 0
+	return w.Writer.Write(p)
+}
+
+// jsonLines prints output as one object per line. A line without end comes in pieces, to bound memory.
+type jsonLines struct {
+	app     *app
+	run     *store.Run
+	pending []byte
+}
+
+func (w *jsonLines) Write(p []byte) (int, error) {
+	const longest = 1 << 20
+	for piece := range bytes.Lines(p) {
+		w.pending = append(w.pending, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) || len(w.pending) >= longest {
+			if err := w.Close(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}
+
+// Close prints the line so far.
+func (w *jsonLines) Close() error {
+	if len(w.pending) == 0 {
+		return nil
+	}
+	line := string(bytes.TrimSuffix(w.pending, []byte("\n")))
+	w.pending = w.pending[:0]
+	return w.app.printJSON(struct {
+		Job  string `json:"job"`
+		Run  string `json:"run"`
+		Line string `json:"line"`
+	}{w.run.Job, w.run.ID, line})
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"svc/daemon/status"
+	"svc/daemon/store"
+)
+
+func outcomeStyle(outcome store.Outcome) style {
+	switch {
+	case outcome == store.OK:
+		return green
+	case outcome.NeedsAttention():
+		return red
+	}
+	return dim
+}
+
+// paintOutcome names an outcome in its colour. A live run has none yet.
+func (a *app) paintOutcome(outcome store.Outcome) string {
+	if outcome == "" {
+		return a.paint(cyan, "running")
+	}
+	return a.paint(outcomeStyle(outcome), string(outcome))
+}
+
+// strip draws recent outcomes, oldest first.
+func (a *app) strip(recent []status.Mark) string {
+	var strip strings.Builder
+	strip.Grow(len(recent) * len("✓"))
+	for _, mark := range slices.Backward(recent) {
+		glyph := "·"
+		if mark.Outcome == store.OK {
+			glyph = "✓"
+		} else if mark.Outcome.NeedsAttention() {
+			glyph = "✗"
+		}
+		strip.WriteString(a.paint(outcomeStyle(mark.Outcome), glyph))
+	}
+	return strip.String()
+}
+
+// result is a run's outcome with the one thing most worth knowing about it.
+func (a *app) result(last status.Summary, newDenials int) string {
+	text := a.paintOutcome(last.Outcome)
+	switch {
+	case newDenials > 0:
+		return text + ", " + a.paint(yellow, plural(newDenials, "new denial"))
+	case last.Outcome == store.Failed && last.ExitCode != 0:
+		return text + ", exit " + strconv.Itoa(last.ExitCode)
+	case last.Changed > 0:
+		return text + ", " + plural(last.Changed, "file") + " changed"
+	}
+	return text
+}
+
+// dollars is "" for a cost that is not known.
+func dollars(cost float64) string {
+	switch {
+	case cost <= 0:
+		return ""
+	case cost < 0.005:
+		return "<$0.01"
+	}
+	return "$" + strconv.FormatFloat(cost, 'f', 2, 64)
+}
+
+// counted is plural, or "" for none.
+func counted(n int, noun string) string {
+	if n == 0 {
+		return ""
+	}
+	return plural(n, noun)
+}
+
+// commas joins the parts that are not empty.
+func commas(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
+}
+
+// valueOf is zero for what is not known.
+func valueOf[T any](known *T) T { return *cmp.Or(known, new(T)) }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/job"
+	"svc/daemon/status"
+	"svc/daemon/store"
+)
+
+func newStatusCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status [NAME]",
+		Short: "Show what ran, what is next and what needs attention",
+		Long: `Show every job on one screen, or one job in depth (launchctl's "print").
+It reads svc's files, so it works with the daemon down.
+
+RECENT is the last few runs, oldest first: ✓ ok, ✗ went wrong, · skipped or
+stopped. The exit code is 3 when something needs attention, a stopped daemon or
+an overdue job included.`,
+		Example: `  svc status
+  svc status backup
+  svc status --watch
+  svc status --json`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	asJSON := jsonFlag(cmd)
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep the screen up to date until interrupted")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		view := statusView{app: a, asJSON: *asJSON}
+		if len(args) > 0 {
+			var err error
+			if view.name, err = a.jobName(args[0]); err != nil {
+				return err
+			}
+		}
+		if *watch {
+			return view.watch(cmd.Context())
+		}
+		report, err := view.report()
+		if err == nil {
+			err = view.show(report)
+		}
+		if err == nil && report.NeedsAttention() {
+			return exitWith(exitAttention, nil)
+		}
+		return err
+	}
+	return cmd
+}
+
+// statusView is one way to look at the jobs.
+type statusView struct {
+	*app
+	name   string // the stored name, or "" for all jobs
+	asJSON bool
+	height int // the most lines to use, or 0
+}
+
+func (v statusView) report() (*status.Report, error) {
+	records, err := v.records()
+	if err != nil {
+		return nil, err
+	}
+	dirs, _ := v.dirs() // the records were found through them
+	if v.name != "" {
+		return status.One(dirs, records, v.name, time.Now())
+	}
+	return status.All(dirs, records, time.Now())
+}
+
+func (v statusView) show(report *status.Report) error {
+	switch {
+	case v.asJSON:
+		return v.showJSON(report)
+	case v.name != "":
+		return v.showJob(report)
+	}
+	v.showAll(report)
+	return nil
+}
+
+// lastRun reads the whole record of a job's last run, if it has one.
+func (v statusView) lastRun(j *status.Job) (*store.Run, error) {
+	records, err := v.records()
+	if err != nil {
+		return nil, err
+	}
+	run, err := records.Run(j.Name, j.Last.ID)
+	if errors.Is(err, store.ErrNoRun) {
+		return nil, nil
+	}
+	return &run, err
+}
+
+type jobJSON struct {
+	Name       string          `json:"name"`
+	State      status.State    `json:"state"`
+	Next       *time.Time      `json:"next"`
+	Last       *store.Run      `json:"last"`
+	Error      *string         `json:"error"`
+	Running    *store.Run      `json:"running,omitempty"`
+	Waiting    store.Wait      `json:"waiting,omitzero"`
+	Overdue    time.Time       `json:"overdue,omitzero"`
+	Weakened   bool            `json:"weakened"`
+	NewDenials int             `json:"new_denials"`
+	Recent     []store.Outcome `json:"recent"`
+	Attention  []store.Problem `json:"attention"`
+}
+
+func (v statusView) showJSON(report *status.Report) error {
+	out := bufio.NewWriterSize(v.stdout, 64<<10)
+	for _, j := range report.Jobs {
+		last, err := v.lastRun(j)
+		if err != nil {
+			return err
+		}
+		line := jobJSON{Name: job.DisplayName(j.Name), State: j.State, Last: last, Running: j.Live, Waiting: j.Wait,
+			Overdue: j.Overdue, Weakened: j.Weakened, NewDenials: j.NewDenials,
+			Recent: []store.Outcome{}, Attention: append([]store.Problem{}, j.Problems...)}
+		if !j.Next.IsZero() {
+			line.Next = &j.Next
+		}
+		if j.Error != "" {
+			line.Error = new(j.Error + "; " + j.Fix)
+		}
+		for _, mark := range j.Recent {
+			line.Recent = append(line.Recent, mark.Outcome)
+		}
+		if err := v.to(out).printJSON(line); err != nil {
+			return err
+		}
+	}
+	for _, problem := range report.Problems {
+		v.notef("svc: %s\nhint: %s", printable(problem.Message), printable(problem.Fix))
+	}
+	return out.Flush()
+}
+
+// untilInterrupted is for commands that go on until the user has seen enough, which is no failure.
+func untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends a command that is stuck on its output
+	return ctx, stop
+}

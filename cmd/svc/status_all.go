@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"svc/daemon/job"
+	"svc/daemon/status"
+	"svc/daemon/store"
+)
+
+func (v statusView) showAll(report *status.Report) {
+	daemon := v.paint(green, "daemon running")
+	if report.Daemon == nil {
+		daemon = v.paint(red, "daemon stopped")
+	}
+	v.printf("%s, %s, %s", report.Now.Format("Mon 2 Jan 2006 15:04 MST"), daemon, plural(len(report.Jobs), "job"))
+	var notes bytes.Buffer
+	v.to(&notes).printWeakened(report.Jobs)
+	v.to(&notes).printAttention(report)
+	if len(report.Jobs) == 0 {
+		v.notef("\nNo jobs yet. Make one with svc add, or see what svc import can bring over.")
+	} else {
+		v.printf("")
+		v.printJobs(report, strings.Count(notes.String(), "\n"))
+	}
+	_, _ = notes.WriteTo(v.stdout)
+}
+
+func (v statusView) printJobs(report *status.Report, linesBelow int) {
+	jobs := slices.Clone(report.Jobs)
+	slices.SortFunc(jobs, soonestFirst)
+	const headings, fewestRows = 3, 5
+	if room := max(v.height-headings-linesBelow, fewestRows); v.height > 0 && len(jobs) > room {
+		defer v.printf("%s", v.paint(dim, "and "+plural(len(jobs)-room+1, "more job")))
+		jobs = jobs[:room-1]
+	}
+	table := v.newTable("JOB", "STATE", "NEXT", "LEFT", "LAST", "RECENT", "COST", "RESULT")
+	table.dropToFit("COST", "LEFT", "RECENT")
+	for _, j := range jobs {
+		next, left := v.coming(j, report.Now)
+		var last, result string
+		if j.Last.ID != "" {
+			last, result = ago(j.Last.Started, report.Now), v.result(j.Last, j.NewDenials)
+		}
+		table.add(printable(j.Name), v.paintState(j.State), next, left, last, v.strip(j.Recent), dollars(j.Last.CostUSD), result)
+	}
+	table.print()
+}
+
+// soonestFirst puts running jobs on top, and those with no slot last.
+func soonestFirst(a, b *status.Job) int {
+	rank := func(j *status.Job) int {
+		switch {
+		case j.Live != nil:
+			return 0
+		case !j.Next.IsZero():
+			return 1
+		}
+		return 2
+	}
+	if order := cmp.Or(rank(a)-rank(b), a.Next.Compare(b.Next)); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Name, b.Name)
+}
+
+// coming says when the job starts next, or on what.
+func (a *app) coming(j *status.Job, now time.Time) (next, left string) {
+	at := j.Next
+	if until := j.Wait.Until; until.After(now) && (at.IsZero() || until.Before(at)) {
+		at = until
+	}
+	switch {
+	case !j.Overdue.IsZero():
+		return a.paint(red, "overdue"), ""
+	case !at.IsZero():
+		return nearTime(at, now), span(at.Sub(now)+time.Second-1, 2)
+	case j.State != status.Idle:
+		return "", ""
+	case j.Trigger == "after":
+		return a.paint(dim, "after "+printable(j.After[0])), ""
+	case j.Trigger == "watch", j.Trigger == "queue":
+		return a.paint(dim, "on "+j.Trigger), ""
+	case j.Trigger == "run_at_start":
+		return a.paint(dim, "at start"), ""
+	}
+	return "", ""
+}
+
+func (a *app) paintState(state status.State) string {
+	color := dim
+	switch state {
+	case status.Idle:
+		color = plain
+	case status.Running, status.Waiting:
+		color = cyan
+	case status.Quarantined, status.Invalid:
+		color = red
+	case status.Paused, status.Disabled:
+	}
+	return a.paint(color, string(state))
+}
+
+func (a *app) printWeakened(jobs []*status.Job) {
+	var names []string
+	for _, j := range jobs {
+		if j.Weakened {
+			names = append(names, j.Name)
+		}
+	}
+	if len(names) > 0 {
+		a.printf("")
+		a.printWrapped("", a.paint(yellow, "Fence weakened:")+" "+printable(strings.Join(names, ", ")))
+	}
+}
+
+// printAttention lists each problem, with the command to type below it.
+func (a *app) printAttention(report *status.Report) {
+	if !report.NeedsAttention() {
+		return
+	}
+	a.printf("\n%s", a.paint(bold, "Needs attention"))
+	list := func(subject string, problems []store.Problem) {
+		for _, problem := range problems {
+			a.printWrapped("  ", subject+a.shortText(problem.Message))
+			if problem.Fix != "" {
+				a.printWrapped("      ", a.paint(cyan, a.shortText(problem.Fix)))
+			}
+		}
+	}
+	list("", report.Problems)
+	for _, j := range report.Jobs {
+		if len(j.Problems) > 0 {
+			list(a.paint(bold, printable(job.DisplayName(j.Name)))+": ", j.Problems)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"svc/daemon/status"
+)
+
+const (
+	enterScreen = "\x1b[?1049h"
+	leaveScreen = "\x1b[?1049l"
+	cursorHome  = "\x1b[H"
+	clearLine   = "\x1b[2K"
+	clearBelow  = "\x1b[J"
+)
+
+// watch redraws a terminal every second. Anything else gets a new report only when something has happened.
+func (v statusView) watch(ctx context.Context) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	onScreen := isTerminal(v.stdout) && !v.asJSON
+	if onScreen {
+		_, _ = io.WriteString(v.stdout, enterScreen)
+		defer func() { _, _ = io.WriteString(v.stdout, leaveScreen) }()
+	}
+	for shown := ""; ; {
+		report, err := v.report()
+		if err != nil {
+			return err
+		}
+		if onScreen {
+			err = v.redraw(report)
+		} else if now := happenings(report); now != shown {
+			shown, err = now, v.show(report)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (v statusView) redraw(report *status.Report) error {
+	var frame bytes.Buffer
+	inFrame := v
+	inFrame.app = v.to(&frame)
+	inFrame.stderr = &frame
+	_, rows := v.screenSize()
+	inFrame.height = max(rows-1, 0)
+	if err := inFrame.show(report); err != nil {
+		return err
+	}
+	lines := strings.Split(frame.String(), "\n")
+	if rows > 0 {
+		lines = lines[:min(len(lines), rows)]
+	}
+	_, err := io.WriteString(v.stdout, cursorHome+clearLine+strings.Join(lines, "\n"+clearLine)+clearBelow)
+	return err
+}
+
+// happenings is a report without what changes merely because time passes.
+func happenings(report *status.Report) string {
+	var text strings.Builder
+	fmt.Fprintln(&text, report.Problems)
+	for _, j := range report.Jobs {
+		fmt.Fprintln(&text, j.Name, j.State, j.Next.Unix(), j.Overdue.Unix(), j.Weakened, j.Recent, j.Problems)
+	}
+	return text.String()
+}

@@ -1,0 +1,54 @@
+package status
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+)
+
+// cache is a file that only saves time: a key, the jobs, a checksum. Any doubt about it means reading afresh.
+// The key names the binary, so the layout is free to change.
+type cache struct {
+	path string
+	key  []byte
+}
+
+func (c cache) load() []Job {
+	data, _ := os.ReadFile(c.path)
+	end := len(data) - crc32.Size
+	if c.key == nil || end < len(c.key) || !bytes.HasPrefix(data, c.key) ||
+		binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+		return nil
+	}
+	var jobs []Job
+	in := codec{reading: true, in: string(data[len(c.key):end])}
+	if list(&in, &jobs, in.job); in.damaged || in.in != "" {
+		return nil
+	}
+	return jobs
+}
+
+func (c cache) save(jobs []*Job, began time.Time) {
+	if c.key == nil {
+		return
+	}
+	out := codec{out: bytes.Clone(c.key)}
+	list(&out, &jobs, func(j **Job) {
+		kept := **j
+		if !kept.file.settledBy(began) {
+			kept.file = unknown
+		}
+		if !kept.folder.settledBy(began) || kept.unreadable != "" {
+			kept.Past = Past{folder: unknown}
+		}
+		out.job(&kept)
+	})
+	data := binary.BigEndian.AppendUint32(out.out, crc32.ChecksumIEEE(out.out))
+	// A state folder that is missing, full or read-only costs only speed.
+	_ = renameio.WriteFile(c.path, data, 0o600, renameio.WithTempDir(filepath.Dir(c.path)))
+}

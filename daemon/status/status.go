@@ -1,0 +1,159 @@
+// Package status works out where every job stands, from the files alone, so it reads the same with the daemon up or down.
+package status
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"svc/daemon/job"
+	"svc/daemon/schedule"
+	"svc/daemon/store"
+)
+
+// State is what a job is doing, or why it does nothing.
+type State string
+
+// The states.
+const (
+	Idle        State = "idle"
+	Running     State = "running"
+	Waiting     State = "waiting"
+	Paused      State = "paused"
+	Disabled    State = "disabled"
+	Quarantined State = "quarantined"
+	Invalid     State = "invalid"
+)
+
+// Report is the state of things at one moment.
+type Report struct {
+	Now      time.Time
+	Daemon   *store.Daemon   // nil if it is stopped
+	Problems []store.Problem // those that belong to no one job
+	Jobs     []*Job          // by name
+}
+
+// Job is one job's part of a Report.
+type Job struct {
+	Name string
+	Definition
+	Past
+	State    State
+	Next     time.Time // the coming slot, if the job will take it
+	Overdue  time.Time // a slot that has passed with nothing done about it
+	Live     *store.Run
+	Wait     store.Wait
+	Problems []store.Problem
+}
+
+// NeedsAttention reports whether a person should do something.
+func (r *Report) NeedsAttention() bool {
+	return len(r.Problems) > 0 || slices.ContainsFunc(r.Jobs, func(j *Job) bool { return len(j.Problems) > 0 })
+}
+
+// source is what a report is made from.
+type source struct {
+	dirs       job.Dirs
+	records    *store.Store
+	unfinished map[string][]string
+}
+
+// All reports on every job.
+func All(dirs job.Dirs, records *store.Store, now time.Time) (*Report, error) {
+	began := time.Now()
+	unfinished, err := records.Unfinished()
+	if err != nil {
+		return nil, err
+	}
+	from := source{dirs, records, unfinished}
+	jobs, err := from.readAll(began)
+	if err != nil {
+		return nil, err
+	}
+	checkAfter(dirs, jobs)
+	return from.judge(append(jobs, from.removedButRunning(jobs)...), now), nil
+}
+
+// One reports on one job, which may be a folder's (see job.ExecName), or have lost its file.
+func One(dirs job.Dirs, records *store.Store, name string, now time.Time) (*Report, error) {
+	unfinished, err := records.Unfinished()
+	if err != nil {
+		return nil, err
+	}
+	from, j := source{dirs, records, unfinished}, &Job{Name: name}
+	loaded, err := job.Load(dirs, name)
+	j.Definition = define(dirs, loaded, err)
+	j.file = stampOf(dirs.JobFile(name))
+	j.Past = readPast(records, name, nil)
+	return from.judge([]*Job{j}, now), nil
+}
+
+func (s source) removedButRunning(jobs []*Job) []*Job {
+	var removed []*Job
+	for name := range s.unfinished {
+		_, listed := slices.BinarySearchFunc(jobs, name, func(j *Job, name string) int { return cmp.Compare(j.Name, name) })
+		if !listed && !job.IsExecName(name) && s.liveRun(name) != nil {
+			removed = append(removed, &Job{Name: name, Definition: Definition{Removed: true}, Past: readPast(s.records, name, nil)})
+		}
+	}
+	return removed
+}
+
+func (s source) liveRun(name string) *store.Run {
+	for _, id := range s.unfinished[name] {
+		if run, err := s.records.Run(name, id); err == nil && run.Live() {
+			return &run
+		}
+	}
+	return nil
+}
+
+func (s source) judge(jobs []*Job, now time.Time) *Report {
+	report := &Report{Now: now.In(schedule.MachineZone()), Jobs: jobs}
+	daemon, running := s.records.Daemon()
+	if running {
+		report.Daemon = &daemon
+	}
+	schedules := schedules{}
+	for _, j := range jobs {
+		j.Live, j.Wait = s.liveRun(j.Name), daemon.Waiting[j.Name]
+		_, waiting := daemon.Waiting[j.Name]
+		j.State = j.state(waiting)
+		if j.Schedule != "" && j.Error == "" && j.Enabled && !j.Paused && !j.Quarantined {
+			j.findSlots(schedules.of(j.Definition), report.Now)
+		}
+		j.Problems = j.problems(running)
+	}
+	s.addSharedProblems(report)
+	return report
+}
+
+func (j *Job) state(waiting bool) State {
+	switch {
+	case j.Live != nil:
+		return Running
+	case j.Quarantined:
+		return Quarantined
+	case j.Error != "":
+		return Invalid
+	case waiting:
+		return Waiting
+	case j.Paused:
+		return Paused
+	case !j.Enabled:
+		return Disabled
+	}
+	return Idle
+}
+
+func (j *Job) findSlots(slots schedule.Schedule, now time.Time) {
+	j.Next = slots.Upcoming(j.lastSlot, now).In(now.Location())
+	if j.State != Idle {
+		return
+	}
+	// A slot from before the job's last edit or run is not owed.
+	dealtWith := slices.MaxFunc([]time.Time{j.lastSlot, j.Last.Started, time.Unix(0, j.file.changed)}, time.Time.Compare)
+	if owed := slots.Upcoming(j.lastSlot, dealtWith.In(now.Location())); !owed.IsZero() && now.Sub(owed) > schedule.OnTime {
+		j.Overdue = owed.In(now.Location())
+	}
+}

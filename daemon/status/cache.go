@@ -40,7 +40,8 @@ func (c cache) save(jobs []*Job, began time.Time) {
 	out := codec{out: bytes.Clone(c.key)}
 	list(&out, &jobs, func(j **Job) {
 		kept := **j
-		if !kept.file.settledBy(began) {
+		// An error may be a passing one, such as too many open files.
+		if !kept.file.settledBy(began) || kept.Error != "" {
 			kept.file = unknown
 		}
 		if !kept.folder.settledBy(began) || kept.unreadable != "" {

@@ -16,7 +16,7 @@ type codec struct {
 }
 
 func (c *codec) job(j *Job) {
-	for _, text := range [...]*string{&j.Name, &j.Error, &j.Fix, &j.Schedule, &j.Zone, &j.Trigger,
+	for _, text := range [...]*string{&j.Name, &j.Schedule, &j.Zone, &j.Trigger,
 		&j.QuarantineReason, &j.Last.ID, (*string)(&j.Last.Outcome), &j.Last.Reason} {
 		c.text(text)
 	}

@@ -45,7 +45,7 @@ func (s source) readAll(began time.Time) ([]*Job, error) {
 		if file != j.file || file == unknown || file == (stamp{}) {
 			parsed, err := job.Read(s.dirs, j.Name)
 			j.Definition = define(s.dirs, parsed, err)
-			if j.file = file; file.settledBy(began) {
+			if j.file = file; j.Error == "" && file.settledBy(began) {
 				reads.Add(1)
 			}
 		}

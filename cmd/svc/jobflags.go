@@ -33,8 +33,8 @@ func addJobFlags(a *app, cmd *cobra.Command) *jobFlags {
 	set.StringVar(&f.dir, "dir", "", "work in this `folder`")
 	f.keys.add(commonFlags[:])
 	f.keys.add(fenceFlags[:])
-	set.StringArrayVar(&f.env, "env", nil, "set a variable: `NAME=VALUE`, or NAME for your own")
-	set.StringArrayVar(&f.secrets, "secret", nil, "give a stored secret: `NAME[=STORED][@HOST,…]`")
+	set.StringArrayVar(&f.env, "env", nil, "set `NAME=VALUE`; NAME alone passes yours")
+	set.StringArrayVar(&f.secrets, "secret", nil, "give a stored secret as `NAME`[=STORED][@HOST,...]")
 	set.StringVar(&f.job, "job", "", "start from the job of this `name`")
 	_ = cmd.RegisterFlagCompletionFunc("job", a.completeAnyJob)
 	_ = cmd.RegisterFlagCompletionFunc("preset", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

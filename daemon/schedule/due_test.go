@@ -1,0 +1,113 @@
+package schedule
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+)
+
+// keeper asks as the daemon does, and keeps its mark as text, as the state folder does.
+type keeper struct {
+	t       *testing.T
+	s       Schedule
+	catchUp time.Duration
+	mark    time.Time
+}
+
+func (k *keeper) ask(now time.Time) Decision {
+	d := k.s.Due(k.mark, now, k.catchUp)
+	k.mark = moment(k.t, d.Mark.Format(time.RFC3339Nano))
+	return d
+}
+
+func TestDue(t *testing.T) {
+	verdicts := map[string]Verdict{"wait": Wait, "run": Run, "catch-up": CatchUp, "too-old": TooOld}
+	for _, c := range []struct {
+		why, line string
+		catchUp   time.Duration
+		steps     []string // the time in UTC, the machine's zone, the verdict
+	}{
+		{"a new job has nothing to catch up", "0 9 * * *", 48 * time.Hour, []string{
+			"01-04T09:00:20 UTC wait", "01-04T09:00:30 UTC wait", "01-05T09:00:00 UTC run", "01-05T09:00:00 UTC wait"}},
+		{"a long sleep gives one run", "every 1s", time.Hour, []string{
+			"01-04T00:00:00 UTC wait", "12-04T00:00:00 UTC run", "12-04T00:00:00 UTC wait"}},
+		{"the last missed slot counts", "0 9 * * *", 3 * time.Hour, []string{
+			"01-04T00:00:00 UTC wait", "02-04T12:00:00 UTC catch-up", "02-04T12:00:01 UTC wait", "02-05T12:00:01 UTC too-old", "02-05T12:00:02 UTC wait"}},
+		{"no catching up still runs a slot that is on time", "0 9 * * *", 0, []string{
+			"01-04T00:00:00 UTC wait", "01-04T09:00:02 UTC run", "01-05T09:05:00 UTC too-old"}},
+		{"a clock set back repeats nothing", "@hourly", time.Hour, []string{
+			"01-04T08:30:00 UTC wait", "01-04T09:00:00 UTC run", "01-04T07:59:00 UTC wait", "01-04T08:00:00 UTC wait",
+			"01-04T09:00:00 UTC wait", "01-04T10:00:00 UTC run"}},
+		{"a clock that was months ahead does not silence the job", "@hourly", time.Hour, []string{
+			"11-04T08:30:00 UTC wait", "01-04T08:30:00 UTC wait", "01-04T09:00:00 UTC run"}},
+		{"moving west does not bring the morning again", "0 9 * * *", 48 * time.Hour, []string{
+			"01-04T08:00:00 Europe/London wait", "01-04T09:00:00 Europe/London run",
+			"01-04T14:00:00 America/New_York wait", "01-05T14:00:00 America/New_York run"}},
+		{"but later times of that day come", "0 9,11 * * *", 48 * time.Hour, []string{
+			"01-04T08:00:00 Europe/London wait", "01-04T09:00:00 Europe/London run", "01-04T16:00:00 America/New_York run"}},
+		{"and an hourly job goes on", "@hourly", time.Hour, []string{
+			"01-04T08:30:00 Europe/London wait", "01-04T09:00:00 Europe/London run", "01-04T10:00:00 America/New_York run"}},
+		{"moving east catches up once", "0 9 * * *", 48 * time.Hour, []string{
+			"01-04T13:00:00 America/New_York wait", "01-04T14:00:00 America/New_York run",
+			"01-05T11:00:00 Europe/London catch-up", "01-05T14:00:00 Europe/London wait"}},
+	} {
+		k := keeper{t: t, s: parsed(t, "", c.line), catchUp: c.catchUp}
+		for _, step := range c.steps {
+			words := strings.Fields(step)
+			now := moment(t, "2027-"+words[0]+"Z").In(parsed(t, words[1]).Zone)
+			if d := k.ask(now); d.Verdict != verdicts[words[2]] {
+				t.Errorf("%s: at %s got %+v", c.why, step, d)
+			}
+			if next := k.s.Upcoming(k.mark, now); !next.After(now) || k.s.Due(k.mark, next.Add(-time.Second), 0).Verdict != Wait ||
+				k.s.Due(k.mark, next, 0).Verdict != Run {
+				t.Errorf("%s: after %s Due does not agree that %v is next", c.why, step, next)
+			}
+		}
+	}
+}
+
+func TestEveryDoesNotDrift(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	k := keeper{t: t, s: parsed(t, "Europe/Berlin", "every 7m"), catchUp: time.Hour}
+	now := moment(t, "2027-03-20T00:00:00Z")
+	k.ask(now)
+	first := k.s.Next(now)
+	for i := range 5000 {
+		now = k.s.Upcoming(k.mark, now).Add(time.Duration(random.Int64N(int64(50 * time.Second))))
+		if d := k.ask(now); d.Verdict != Run || d.Mark.Sub(first) != time.Duration(i)*7*time.Minute {
+			t.Fatalf("slot %d is %+v", i, d)
+		}
+	}
+}
+
+func TestNoSlotTwiceWhateverTheClockDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	zones := []string{"Pacific/Auckland", "Asia/Kathmandu", "Europe/London", "America/Los_Angeles"}
+	k := keeper{t: t, s: parsed(t, "", "30 2,14 * * *"), catchUp: 7 * 24 * time.Hour}
+	now, had := moment(t, "2027-01-01T00:00:00Z"), map[string]bool{}
+	for range 20_000 {
+		now = now.Add(time.Duration(random.IntN(9*3600)-3*3600) * time.Second)
+		if random.IntN(10) == 0 {
+			now = now.In(parsed(t, zones[random.IntN(len(zones))]).Zone)
+		}
+		before := k.mark
+		if d := k.ask(now); d.Verdict != Wait {
+			wall := d.Mark.Format(time.DateTime)
+			if had[wall] || !d.Mark.After(before) || d.Mark.After(now) || k.ask(now).Verdict != Wait {
+				t.Fatalf("at %v after %v: %+v", now, before, d)
+			}
+			had[wall] = true
+		}
+	}
+	if len(had) < 2000 {
+		t.Errorf("only %d slots fired", len(had))
+	}
+}
+
+func BenchmarkDue(b *testing.B) {
+	s, now := parsed(b, "Europe/Berlin", "30 2 * * mon-fri"), time.Now()
+	for b.Loop() {
+		s.Due(now.AddDate(-1, 0, 0), now, time.Hour)
+	}
+}

@@ -2,27 +2,101 @@ package run
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
 
+	"svc/daemon/event"
 	"svc/daemon/fence"
+	"svc/daemon/held"
+	"svc/daemon/job"
+	"svc/daemon/proxy"
 	"svc/daemon/secret"
+	"svc/hint"
+	"svc/policy"
 )
+
+// maxFileRead bounds a list of CAs or an agent's settings.
+const maxFileRead = 4 << 20
 
 // network is a run's secrets and its way out.
 type network struct {
-	mask *secret.Masker
-}
-
-// loadSecrets reads the job's secrets into its environment, and checks its logins.
-func (a *attempt) loadSecrets(context.Context) error {
-	if len(a.plan.Secrets) > 0 || a.policy.Network.HasHosts() {
-		return errors.New("this build cannot give a job hosts or secrets")
-	}
-	return nil
+	secrets []secret.Secret
+	mask    *secret.Masker
 }
 
 // serveNetwork answers on the fence's sockets, and adds the proxy's variables to the job's environment.
-func (a *attempt) serveNetwork(_ context.Context, sockets fence.Sockets) (stop func(), err error) {
-	closeSockets(sockets)
-	return func() {}, nil
+func (a *attempt) serveNetwork(sockets fence.Sockets) (stop func(), err error) {
+	config := proxy.Config{Network: &a.policy.Network, Secrets: a.network.secrets, Deny: func(tried proxy.Attempt) {
+		a.deny(event.Denial{Op: tried.Op, Host: tried.Host, Rule: tried.Rule, Program: tried.Program})
+	}}
+	if config.Network.Ask > 0 {
+		config.Ask = a.ask
+	}
+	if sockets.Proxy != nil {
+		if config.Upstream, err = proxy.ParseUpstream(a.Settings.Proxy); err != nil {
+			return nil, err
+		}
+		if sockets.Direct == nil { // the proxy is on the machine's own loopback
+			config.Password = rand.Text()
+		}
+	}
+	p := proxy.New(config)
+	if sockets.DNS != nil {
+		p.ServeDNS(sockets.DNS)
+	}
+	if sockets.Direct != nil {
+		p.ServeDirect(sockets.Direct)
+	}
+	if sockets.Proxy == nil {
+		return p.Close, nil
+	}
+	p.Serve(sockets.Proxy)
+	clients := proxy.Clients{
+		OS: runtime.GOOS, Address: sockets.Proxy.Addr().String(), Env: a.plan.Env,
+		Dir: a.temp, DirInside: policy.TempInside(runtime.GOOS, a.temp), ReadFile: a.readGranted,
+	}
+	if err := p.Introduce(clients); err != nil {
+		p.Close()
+		return nil, fmt.Errorf("cannot set up the job's network: %w", err)
+	}
+	return p.Close, nil
+}
+
+// ask holds a request until the user answers or the job's ask runs out.
+func (a *attempt) ask(ctx context.Context, tried proxy.Attempt) bool {
+	request := held.Request{
+		Job: job.DisplayName(a.Job.Name), Run: a.record.ID, Rule: tried.Rule,
+		Host: a.network.mask.String(tried.Host), Request: a.network.mask.String(tried.Request),
+	}
+	e := event.Event{Op: tried.Op, Host: request.Host, Rule: tried.Rule, Message: request.Request}
+	approved, err := held.In(a.Dirs.State).Hold(ctx, request, a.policy.Network.Ask, func(r held.Request) {
+		e.ID = r.ID
+		waiting := e
+		waiting.Event, waiting.Level, waiting.Hint = "held", event.Warn, fmt.Sprintf("svc approve %s, or svc reject %[1]s", r.ID)
+		a.warn("log_failed", a.log(waiting))
+		if a.Alert != nil {
+			a.Alert(a.stamp(waiting))
+		}
+	})
+	a.warn("hold_failed", err)
+	if e.Event = "approved"; approved {
+		a.warn("log_failed", a.log(e))
+	}
+	return approved
+}
+
+// readGranted reads a file for the job only if the job could read it itself.
+func (a *attempt) readGranted(path string) ([]byte, error) {
+	file, err := a.openForJob(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if !a.mayUse(pathOfStream(file), policy.Read) {
+		return nil, hint.With(fmt.Errorf("the job may not read %s", path), "list it under read")
+	}
+	return io.ReadAll(io.LimitReader(file, maxFileRead))
 }

@@ -58,7 +58,7 @@ func (a *attempt) inFence(ctx context.Context, live bool, work func(*sandbox) er
 		return err
 	}
 	defer wire.Close()
-	closeNetwork, err := a.serveNetwork(ctx, box.Sockets())
+	closeNetwork, err := a.serveNetwork(box.Sockets())
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@ func (p *plumbing) inputPipe() (*os.File, error) {
 func (p *plumbing) outputPipe(sinks []io.Writer) (*os.File, error) {
 	ours, theirs, err := os.Pipe()
 	p.theirs, p.ours = append(p.theirs, theirs), append(p.ours, ours)
-	p.pumps = append(p.pumps, func() { p.pumping.Go(func() { p.pump(ours, sinks) }) })
+	p.pumps = append(p.pumps, func() { p.pumping.Go(func() { p.pump(ours, p.mask.Writer, sinks) }) })
 	return theirs, err
 }
 
@@ -162,7 +162,7 @@ func (p *plumbing) start(process fence.Process) {
 	}
 	if master := process.Terminal(); master != nil {
 		p.ours, p.detach = append(p.ours, master), p.terminal.attach(master)
-		p.pumping.Go(func() { p.pump(master, p.out) })
+		p.pumping.Go(func() { p.pump(master, p.mask.TerminalWriter, p.out) })
 	}
 }
 
@@ -182,8 +182,8 @@ func closeFiles(files []*os.File) {
 	}
 }
 
-func (p *plumbing) pump(from *os.File, sinks []io.Writer) {
-	masked := p.mask.Writer(&fanOut{streams: p.streams, sinks: append([]io.Writer(nil), sinks...)})
+func (p *plumbing) pump(from *os.File, mask func(io.Writer) io.WriteCloser, sinks []io.Writer) {
+	masked := mask(&fanOut{streams: p.streams, sinks: append([]io.Writer(nil), sinks...)})
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)

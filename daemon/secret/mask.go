@@ -173,12 +173,14 @@ func (s *Stream) undecided(text []byte) int {
 
 // Writer masks what is written to w. Close writes what was kept back, and leaves w open.
 func (m *Masker) Writer(w io.Writer) io.WriteCloser {
-	return &maskWriter{w, m.Stream()}
+	return &maskWriter{to: w, stream: m.Stream()}
 }
 
 type maskWriter struct {
 	to     io.Writer
 	stream *Stream
+	early  int    // see TerminalWriter
+	shown  []byte // the part of what is kept back that has been shown early
 }
 
 func (w *maskWriter) Write(p []byte) (int, error) {
@@ -194,7 +196,7 @@ func (w *maskWriter) Write(p []byte) (int, error) {
 func (w *maskWriter) Close() error { return w.send(nil, true) }
 
 func (w *maskWriter) send(p []byte, last bool) (err error) {
-	if out := w.stream.Next(p, last); len(out) > 0 {
+	if out := w.showEarly(w.stream.Next(p, last)); len(out) > 0 {
 		_, err = w.to.Write(out)
 	}
 	return err

@@ -84,3 +84,14 @@ func BenchmarkWriter(b *testing.B) {
 		stream.Next(text, false)
 	}
 }
+
+func TestTerminalShowsTypingAtOnce(t *testing.T) {
+	var out bytes.Buffer
+	w := NewMasker([]Secret{{Value: token}}).TerminalWriter(&out)
+	for _, step := range [][2]string{{"s", "s"}, {"s", "s"}, {"k", "k"}, {"y " + token[:9], "y "}, {token[9:] + " s", "*** s"}, {token[1:], "***"}} {
+		if _, err := w.Write([]byte(step[0])); err != nil || out.String() != step[1] {
+			t.Errorf("after %q: got %q, %v", step[0], &out, err)
+		}
+		out.Reset()
+	}
+}

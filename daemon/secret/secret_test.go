@@ -57,10 +57,10 @@ func TestStore(t *testing.T) {
 }
 
 func TestSources(t *testing.T) {
-	if got, err := FromCommand(t.Context(), []string{"echo", "$x"}); got != "$x" || err != nil {
+	if got, err := FromCommand(t.Context(), []string{"echo", "$x"}, ""); got != "$x" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	_, err := FromCommand(t.Context(), []string{"sh", "-c", "echo hunter2; echo hunter2 has expired >&2; exit 3"})
+	_, err := FromCommand(t.Context(), []string{"sh", "-c", "echo hunter2; echo hunter2 has expired >&2; exit 3"}, "")
 	if err == nil || err.Error() != "sh: exit status 3: *** has expired" {
 		t.Errorf("got %v", err)
 	}
@@ -68,7 +68,7 @@ func TestSources(t *testing.T) {
 	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := FromFile(fifo); err == nil {
+	if _, err := fromFile(fifo); err == nil {
 		t.Error("a FIFO was read")
 	}
 }

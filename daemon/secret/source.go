@@ -16,8 +16,8 @@ import (
 // commandTimeout ends a command that waits for an answer which nobody is there to give.
 const commandTimeout = 30 * time.Second
 
-// FromFile reads a value from a regular file.
-func FromFile(path string) (string, error) {
+// fromFile reads a value from a regular file.
+func fromFile(path string) (string, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not block
 	if err != nil {
 		return "", err
@@ -29,14 +29,15 @@ func FromFile(path string) (string, error) {
 	return ReadValue(file)
 }
 
-// FromCommand runs argv outside the fence and takes its output as the value.
+// FromCommand runs argv outside the fence and takes its output as the value. path is its PATH.
 // It runs in "/", so that nothing in a job's folder can steer it.
-func FromCommand(ctx context.Context, argv []string) (string, error) {
+func FromCommand(ctx context.Context, argv []string, path string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	var stdout, stderr cappedBuffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", &stdout, &stderr, time.Second
+	cmd.Env = append(os.Environ(), "PATH="+path)
 	err := cmd.Run()
 	switch {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success(): // even if it left an agent holding the pipe

@@ -56,7 +56,7 @@ func (s Store) Get(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value, err := FromFile(path)
+	value, err := fromFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", hint.With(notStoredError(name), "store it with: svc secret set %s", name)
 	}

@@ -1,0 +1,149 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"svc/daemon/job"
+	"svc/daemon/secret"
+	"svc/hint"
+	"svc/policy"
+)
+
+// loadSecrets reads the job's secrets into its environment, and checks its logins.
+func (a *attempt) loadSecrets(ctx context.Context) error {
+	wanted := maps.Clone(a.plan.Secrets)
+	load := func(name string) error {
+		source, ok := wanted[name]
+		if !ok {
+			return nil
+		}
+		delete(wanted, name)
+		s, err := a.loadSecret(ctx, name, source)
+		switch {
+		case err == nil:
+			a.plan.Env[name], a.network.secrets = s.ForJob(), append(a.network.secrets, s)
+		case !source.Optional || !errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("cannot load the secret %s: %w", name, err)
+		}
+		return nil
+	}
+	// A login's optional secrets come last, and only until one is found: given two, an agent may bill the wrong account.
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		isLogin := slices.ContainsFunc(a.plan.Logins, func(l job.Login) bool { return slices.Contains(l.Secrets, name) })
+		if !isLogin || !wanted[name].Optional {
+			if err := load(name); err != nil {
+				return err
+			}
+		}
+	}
+	for _, login := range a.plan.Logins {
+		if err := a.logIn(login, load); err != nil {
+			return err
+		}
+	}
+	a.network.mask = secret.NewMasker(a.network.secrets)
+	return nil
+}
+
+func (a *attempt) logIn(login job.Login, load func(name string) error) error {
+	isSet := func(name string) bool { return a.plan.Env[name] != "" }
+	for _, name := range login.Secrets {
+		if slices.ContainsFunc(login.Secrets, isSet) {
+			break
+		}
+		if err := load(name); err != nil {
+			return err
+		}
+	}
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	makesLogin := a.Job.Exec && len(login.Files) > 0 && slices.Contains(a.plan.Argv, "login")
+	if makesLogin || slices.ContainsFunc(login.Secrets, isSet) || slices.ContainsFunc(login.Files, exists) {
+		return nil
+	}
+	return hint.With(fmt.Errorf("the preset %s has no login", login.Preset),
+		"%s", strings.ReplaceAll(login.Help, "$SVC_JOB", job.DisplayName(a.Job.Name)))
+}
+
+func (a *attempt) loadSecret(ctx context.Context, name string, source job.Secret) (secret.Secret, error) {
+	var value string
+	var err error
+	switch {
+	case source.File != "":
+		value, err = a.readSecretFile(source)
+	case len(source.Command) > 0:
+		value, err = a.runSecretCommand(ctx, source.Command)
+	default:
+		value, err = secret.Store(a.Dirs.Secrets()).Get(source.Stored)
+	}
+	if err != nil {
+		return secret.Secret{}, err
+	}
+	return secret.New(name, value, source.Hosts)
+}
+
+func (a *attempt) readSecretFile(source job.Secret) (string, error) {
+	file, err := a.openForJob(source.File, os.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if len(source.Hosts) > 0 && a.mayUse(pathOfStream(file), policy.Read) {
+		return "", hint.With(fmt.Errorf("the job could read %s itself", source.File), "list that file under deny, or use: svc secret set")
+	}
+	return secret.ReadValue(file)
+}
+
+// mayUse reports whether the job has that access to a resolved path of the real machine.
+func (a *attempt) mayUse(path string, access policy.Access) bool {
+	return a.policy.Decide(path).Access >= access && !a.policy.IsPrivate(path)
+}
+
+func (a *attempt) runSecretCommand(ctx context.Context, argv []string) (string, error) {
+	program, err := a.findTrusted(argv)
+	if err != nil {
+		return "", err
+	}
+	return secret.FromCommand(ctx, append([]string{program}, argv[1:]...), a.Settings.JobPath())
+}
+
+// findTrusted finds the program of a command that svc runs outside the fence.
+// It refuses one that a job could rewrite, or steer through a path among its arguments.
+func (a *attempt) findTrusted(argv []string) (string, error) {
+	program := argv[0]
+	for _, dir := range filepath.SplitList(a.Settings.JobPath()) {
+		if info, err := os.Stat(filepath.Join(dir, program)); !filepath.IsAbs(program) && filepath.IsAbs(dir) && err == nil && info.Mode()&0o111 != 0 {
+			program = filepath.Join(dir, program)
+		}
+	}
+	if !filepath.IsAbs(program) {
+		return "", hint.With(fmt.Errorf("%s is not on the PATH", program), "give its whole path")
+	}
+	home := strings.NewReplacer("~/", a.Dirs.Home+"/", "$HOME/", a.Dirs.Home+"/")
+	words := strings.FieldsFunc(home.Replace(strings.Join(argv[1:], " ")), func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;<>|&()", r) })
+	for _, word := range slices.Concat([]string{program}, argv[1:], words) {
+		if !filepath.IsAbs(word) || policy.Within(word, "/dev") {
+			continue
+		}
+		resolved, links, _ := policy.RealPath(word) // what does not resolve cannot be run or read
+		paths := []string{resolved}
+		for _, link := range links {
+			paths = append(paths, link.Path)
+		}
+		if slices.ContainsFunc(paths, func(path string) bool { return path != "" && (a.mayUse(path, policy.Write) || a.otherWriter(path) != "") }) {
+			return "", hint.With(fmt.Errorf("its command runs outside the fence, and a job could change %s", word),
+				"move that out of every job's dir and write paths")
+		}
+	}
+	return program, nil
+}

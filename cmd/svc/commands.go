@@ -22,5 +22,7 @@ func commands(a *app) []*cobra.Command {
 		newImportCommand(a),
 		newAdoptCommand(a),
 		newVersionCommand(a),
+		newDiffCommand(a),
+		newUndoCommand(a),
 	}
 }

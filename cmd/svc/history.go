@@ -85,5 +85,8 @@ func (a *app) fullResult(run *store.Run, now time.Time) string {
 	if run.Changed > 0 {
 		changed = plural(run.Changed, "file") + " changed"
 	}
+	if run.Undone {
+		changed += " and undone"
+	}
 	return commas(text, denials, counted(valueOf(run.Suspects), "suspect change"), counted(run.ToolDenials, "tool denial"), changed)
 }

@@ -132,7 +132,9 @@ func (a *app) printLastRun(j *status.Job, run *store.Run, now time.Time) {
 	a.field("Agent", commas(dollars(valueOf(run.CostUSD)), counted(run.Turns, "turn"), counted(run.ToolDenials, "tool denial")))
 	if run.Changed > 0 {
 		changes := plural(run.Changed, "file") + " changed"
-		if run.Undo != "full" {
+		if run.Undone {
+			changes += ", undone"
+		} else if run.Undo != "full" {
 			changes += ", undo " + printable(run.Undo)
 		}
 		a.field("Changes", changes+"; see svc diff "+name)

@@ -63,7 +63,8 @@ func (a *attempt) inFence(ctx context.Context, live bool, work func(*sandbox) er
 		return err
 	}
 	defer closeNetwork()
-	if err := errors.Join(a.snapshotChanges(), a.describeFence()); err != nil {
+	a.snapshotChanges()
+	if err := a.describeFence(); err != nil {
 		return err
 	}
 	return work(box)

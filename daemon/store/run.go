@@ -55,6 +55,7 @@ type Run struct {
 	Denials     []event.Denial `json:"denials,omitempty"` // the first maxDenials different ones
 	NewDenials  int            `json:"new_denials,omitempty"`
 	Changed     int            `json:"changed,omitempty"` // files
+	Undone      bool           `json:"undone,omitempty"`  // svc undo has put all of them back
 	Turns       int            `json:"turns,omitempty"`
 	ToolDenials int            `json:"tool_denials,omitempty"`
 	NoRetry     bool           `json:"no_retry,omitempty"`

@@ -125,7 +125,7 @@ func (in *inspector) diff(root string, e Entry) FileDiff {
 }
 
 func isForeign(root, path string) bool {
-	return !within(path, root) || strings.Contains(strings.ToLower(path[len(root):])+"/", "/.git/")
+	return !within(path, root) || strings.Contains("/"+strings.ToLower(path[len(root):])+"/", "/.git/")
 }
 
 // load fills in both contents, or says why not.

@@ -1,6 +1,10 @@
 package undo
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Kinds of entry.
 const (
@@ -19,8 +23,14 @@ type Entry struct {
 // Path returns the entry's path, for a rename the new one.
 func (e Entry) Path() string { return e.New.Path }
 
-// Entries returns the run's changes, by path.
-func (m *Manifest) Entries() []Entry { return m.entries(m.Changes) }
+// Entries returns the run's changes by path: all, or those in the given files and folders.
+func (m *Manifest) Entries(paths ...string) []Entry {
+	return slices.DeleteFunc(m.entries(m.Changes), func(e Entry) bool {
+		return len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool {
+			return within(e.Old.Path, path) || within(e.New.Path, path)
+		})
+	})
+}
 
 func (m *Manifest) entries(changes []*Change) []Entry {
 	renamedFrom := map[string]*Change{}
@@ -56,4 +66,41 @@ func gitFolder(path string) string {
 		return path[:i+len(name)-1]
 	}
 	return ""
+}
+
+// A Group is entries of one kind that can be told in one line.
+type Group struct {
+	Kind       string
+	Path, From string // of the one entry, or of the folder that they share; From is for a rename
+	IsFolder   bool
+	Count      int
+}
+
+// Groups sums entries up by folder, where a folder is git's own or came or went as a whole.
+func (m *Manifest) Groups(entries []Entry) []Group {
+	var groups []Group
+	index := map[Group]int{}
+	for _, e := range entries {
+		g := Group{Kind: e.Kind, Path: m.wholeFolder(e.Path())}
+		g.IsFolder = g.Path != e.Path() || e.New.After.IsDir() || e.Old.Before.IsDir()
+		if e.Kind == Renamed {
+			g.From = m.wholeFolder(e.Old.Path)
+		}
+		if _, known := index[g]; !known {
+			index[g], groups = len(groups), append(groups, g)
+		}
+		groups[index[g]].Count++
+	}
+	return groups
+}
+
+func (m *Manifest) wholeFolder(path string) string {
+	path = cmp.Or(gitFolder(path), path)
+	for {
+		c := m.find(parent(path))
+		if c == nil || c.Before.IsDir() == c.After.IsDir() {
+			return path
+		}
+		path = c.Path
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -133,4 +134,30 @@ func readManifest(dir string) (*Manifest, error) {
 	}
 	m.folder, err = realPath(dir)
 	return m, err
+}
+
+// Locate returns the first spelling that is a changed path or holds one, as the manifest spells it.
+// It resolves as few symlinks as will do, since the run may have put one in the place of a folder.
+func (m *Manifest) Locate(spellings ...string) (path string, found bool) {
+	for _, typed := range spellings {
+		typed, err := filepath.Abs(typed)
+		for end := 0; err == nil && end <= len(typed); end++ {
+			if end < len(typed) && typed[end] != '/' {
+				continue
+			}
+			resolved, err := filepath.EvalSymlinks(typed[:max(end, 1)])
+			if path = filepath.Join(resolved, typed[end:]); err == nil && len(m.under(path)) > 0 {
+				return path, true
+			}
+		}
+	}
+	return "", false
+}
+
+// under returns the change of path itself, and those below it.
+func (m *Manifest) under(path string) []*Change {
+	if c := m.find(path); c != nil {
+		return append([]*Change{c}, m.below(path)...)
+	}
+	return m.below(path)
 }

@@ -2,11 +2,8 @@ package undo
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-
-	"svc/hint"
 )
 
 // Options narrow an undo.
@@ -43,6 +40,9 @@ type Plan struct {
 
 // Whole reports whether the plan puts back all that was asked for.
 func (p *Plan) Whole() bool { return len(p.Obstacles) == 0 && !p.Incomplete }
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return len(p.pending) == 0 && !p.Resumed }
 
 // Possible reports whether Apply would go ahead.
 func (p *Plan) Possible() bool { return p.Whole() || p.options.Partial && !p.Resumed }
@@ -137,13 +137,7 @@ func (p *planner) start(plan *Plan) error {
 func (p *planner) choose(paths []string, needs map[*Change][]*Change) ([]*Change, error) {
 	var named []*Change
 	for _, path := range paths {
-		count := len(named)
-		if c := p.find(path); c != nil {
-			named = append(named, c)
-		}
-		if named = append(named, p.below(path)...); len(named) == count {
-			return nil, hint.With(fmt.Errorf("the run did not change %s", path), "svc diff --stat lists what it changed")
-		}
+		named = append(named, p.under(path)...)
 	}
 	chosen := reach(named, needs)
 	undone, err := readUndone(p.dir)

@@ -10,7 +10,10 @@ import (
 
 // A Risk is a change that can make code run later, outside the fence, when a person builds, opens or pushes the
 // project. The fence forbids only those that run without anyone asking.
-type Risk struct{ Path, Why string }
+type Risk struct {
+	Path, Why string
+	Files     []string // the entries behind it
+}
 
 // Risks returns the risky ones among the entries. A folder of installed packages is one risk.
 func (m *Manifest) Risks(entries []Entry) ([]Risk, error) {
@@ -20,48 +23,51 @@ func (m *Manifest) Risks(entries []Entry) ([]Risk, error) {
 	}
 	defer in.close()
 	var risks []Risk
-	seen := map[Risk]bool{}
+	index := map[string]int{}
 	for _, e := range entries {
-		if risk := in.risk(e); risk.Why != "" && !seen[risk] {
-			risks, seen[risk] = append(risks, risk), true
+		if where, why := in.risk(e); why != "" {
+			if _, known := index[where]; !known {
+				index[where], risks = len(risks), append(risks, Risk{Path: where, Why: why})
+			}
+			risks[index[where]].Files = append(risks[index[where]].Files, e.Path())
 		}
 	}
 	return risks, nil
 }
 
-func (in *inspector) risk(e Entry) Risk {
+func (in *inspector) risk(e Entry) (where, why string) {
 	file := e.Path()
 	before, after := &e.Old.Before, &e.New.After
 	dir, name := split(file)
 	if !after.IsFile() && !after.IsSymlink() {
-		return Risk{}
+		return "", ""
 	}
 	if git := gitFolder(file); git != "" {
 		if name == "config" || path.Base(dir) == "hooks" && !strings.HasSuffix(name, ".sample") {
-			return Risk{file, "git's settings or hooks"}
+			return file, "git's settings or hooks"
 		}
-		return Risk{}
+		return "", ""
 	}
 	if (name == "HEAD" || name == "config") && in.isRepository(dir) {
-		return Risk{dir, "a bare git repository, whose settings git obeys in that folder"}
+		return dir, "a bare git repository, whose settings git obeys in that folder"
 	}
 	for _, packages := range []string{"/node_modules/", "/site-packages/"} {
 		if i := strings.Index(file, packages); i >= 0 {
-			return Risk{file[:i+len(packages)-1], "installed packages"}
+			return file[:i+len(packages)-1], "installed packages"
 		}
 	}
 	if why := riskByName(strings.ToLower(file)); why != "" {
-		return Risk{file, why}
+		return file, why
 	}
 	switch {
 	case name == "package.json" && in.scriptsDiffer(e):
-		return Risk{file, "package scripts"}
+		return file, "package scripts"
 	case !isExecutable(after):
-		return Risk{}
+		return "", ""
 	case e.Kind == Renamed || !isExecutable(before):
-		return Risk{file, "a new executable"}
+		return file, "a new executable"
 	}
-	return Risk{file, "a changed executable"}
+	return file, "a changed executable"
 }
 
 func isExecutable(s *State) bool { return s.IsFile() && s.Perm()&0o111 != 0 }

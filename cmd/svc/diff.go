@@ -1,0 +1,254 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"svc/daemon/undo"
+)
+
+func newDiffCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff NAME [PATH...]",
+		Short: "Show what a run changed",
+		Long: `Show what a run changed in its write grants, as a patch that git apply accepts in the job's folder.
+
+Lines that start with # tell the rest: changes that can run code later, git's own files,
+binary files, and files outside the job's folder. Paths narrow the diff.`,
+		Example: `  svc diff review
+  svc diff review --stat
+  svc diff . src/main.go      # the last svc exec in this folder`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: a.completeJobThenPaths,
+	}
+	id, asJSON := a.runFlag(cmd), jsonFlag(cmd)
+	stat := cmd.Flags().Bool("stat", false, "list the files, with counts of lines instead of patches")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		changes, err := a.loadChanges("show", args[0], *id)
+		if err != nil {
+			return err
+		}
+		paths, err := changes.locate(args[1:])
+		if err != nil {
+			return err
+		}
+		if len(changes.Changes) == 0 {
+			changes.noteNothing("diff", "changed nothing")
+			return nil
+		}
+		view := diffView{runChanges: changes, entries: changes.Entries(paths...)}
+		if view.risks, err = changes.Risks(view.entries); err != nil {
+			return err
+		}
+		return view.print(*asJSON, *stat)
+	}
+	return cmd
+}
+
+func (a *app) completeJobThenPaths(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return a.completeJobs(cmd, args, typed)
+}
+
+type diffView struct {
+	*runChanges
+	entries    []undo.Entry
+	risks      []undo.Risk
+	onTerminal bool
+}
+
+func (v *diffView) print(asJSON, stat bool) error {
+	a := v.app
+	a.colored() // Settled before stdout is wrapped.
+	if v.onTerminal = isTerminal(a.stdout); stat && !asJSON {
+		return v.printStat()
+	}
+	out := bufio.NewWriter(a.stdout)
+	a.stdout = out
+	if asJSON {
+		return errors.Join(v.printJSON(!stat), out.Flush())
+	}
+	return errors.Join(v.printPatch(), out.Flush())
+}
+
+// warnings are what a reader must not miss about the run as a whole.
+func (v *diffView) warnings() (lines []string) {
+	if v.Incomplete {
+		lines = append(lines, "The run changed more than svc could record.")
+	} else if v.State() == undo.Partial {
+		lines = append(lines, "Some old files were not kept, so the run can be undone only in part.")
+	}
+	if v.run.Undone {
+		lines = append(lines, "The run has been undone.")
+	}
+	if len(v.risks) > 0 {
+		lines = append(lines, "These changes can run code later:")
+	}
+	for _, risk := range v.risks {
+		lines = append(lines, fmt.Sprintf("  %s: %s", v.show(risk.Path), risk.Why))
+	}
+	return lines
+}
+
+func (v *diffView) printPatch() error {
+	comment := func(s style, text string) { v.app.printf("%s", v.app.paint(s, "# "+text)) }
+	comment(dim, plural(len(v.entries), "file")+" changed by "+v.heading())
+	for _, line := range v.warnings() {
+		comment(yellow, line)
+	}
+	for _, git := range v.gitSummaries() {
+		comment(dim, git.folder+": "+git.counts)
+	}
+	return v.Diff(v.run.Dir, v.entries, func(d undo.FileDiff) error {
+		if note := describe(d); note != "" && d.Omitted != undo.GitData {
+			comment(dim, fmt.Sprintf("%s %s: %s", d.Kind, v.name(d.Entry), note))
+		}
+		if d.Foreign && d.Patch != "" {
+			comment(dim, fmt.Sprintf("%s %s, which git apply will leave alone:", d.Kind, v.name(d.Entry)))
+		}
+		v.printHunks(d)
+		return nil
+	})
+}
+
+func (v *diffView) printHunks(d undo.FileDiff) {
+	inHunk := false
+	for line := range strings.Lines(d.Patch) {
+		line = strings.TrimSuffix(line, "\n")
+		color := bold
+		if inHunk = line[0] == '@' || inHunk && line[0] != 'd'; inHunk {
+			color = hunkStyle(line[0])
+		}
+		if v.onTerminal || v.app.colored() { // Anywhere else, a patch must be exact.
+			line = printableKeepingTabs(line)
+		}
+		if d.Foreign {
+			line = "# " + line
+		}
+		v.app.printf("%s", v.app.paint(color, line))
+	}
+}
+
+func hunkStyle(marker byte) style {
+	switch marker {
+	case '+':
+		return green
+	case '-':
+		return red
+	case '@':
+		return cyan
+	}
+	return plain
+}
+
+func printableKeepingTabs(line string) string {
+	parts := strings.Split(line, "\t")
+	for i, part := range parts {
+		parts[i] = printable(part)
+	}
+	return strings.Join(parts, "\t")
+}
+
+func (v *diffView) printStat() error {
+	a, rows := v.app, v.app.newTable()
+	var added, removed int
+	err := v.Diff(v.run.Dir, v.entries, func(d undo.FileDiff) error {
+		if d.Omitted != undo.GitData {
+			added, removed = added+d.Added, removed+d.Removed
+			rows.add(d.Kind, v.name(d.Entry), strings.TrimSpace(v.lineCounts(d.Added, d.Removed)+" "+describe(d)))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, git := range v.gitSummaries() {
+		rows.add("git", git.folder, git.counts)
+	}
+	rows.print()
+	a.printf("%s", strings.TrimSpace(plural(len(v.entries), "file")+" changed "+v.lineCounts(added, removed)))
+	for _, line := range v.warnings() {
+		a.printf("%s", a.paint(yellow, line))
+	}
+	return nil
+}
+
+func (v *diffView) lineCounts(added, removed int) string {
+	var counts []string
+	if added > 0 {
+		counts = append(counts, v.app.paint(green, "+"+strconv.Itoa(added)))
+	}
+	if removed > 0 {
+		counts = append(counts, v.app.paint(red, "-"+strconv.Itoa(removed)))
+	}
+	return strings.Join(counts, " ")
+}
+
+func (v *diffView) name(e undo.Entry) string {
+	if e.Kind == undo.Renamed {
+		return v.show(e.Old.Path) + " -> " + v.show(e.Path())
+	}
+	return v.show(e.Path())
+}
+
+type gitSummary struct{ folder, counts string }
+
+func (v *diffView) gitSummaries() (summaries []gitSummary) {
+	var folders []string
+	counts := map[string]map[string]int{}
+	for _, e := range v.entries {
+		if folder := e.GitFolder(); folder != "" {
+			if counts[folder] == nil {
+				folders, counts[folder] = append(folders, folder), map[string]int{}
+			}
+			counts[folder][e.Kind]++
+		}
+	}
+	for _, folder := range folders {
+		var parts []string
+		for _, kind := range []string{undo.Added, undo.Modified, undo.Deleted, undo.Renamed} {
+			if n := counts[folder][kind]; n > 0 {
+				parts = append(parts, fmt.Sprintf("%d %s", n, kind))
+			}
+		}
+		summaries = append(summaries, gitSummary{v.show(folder) + "/", strings.Join(parts, ", ")})
+	}
+	return summaries
+}
+
+// describe says what a patch cannot.
+func describe(d undo.FileDiff) string {
+	before, after := &d.Old.Before, &d.New.After
+	var notes, sizes []string
+	for _, s := range []*undo.State{before, after} {
+		if s.IsFile() {
+			sizes = append(sizes, humanize.Bytes(uint64(s.Size)))
+		}
+	}
+	switch d.Omitted {
+	case undo.Binary, undo.TooLarge:
+		notes = append(notes, d.Omitted+" file", strings.Join(sizes, " -> "))
+	case undo.Folder:
+		notes = append(notes, "folder")
+	case undo.Special:
+		notes = append(notes, "special file")
+	case undo.OldNotKept:
+		notes = append(notes, "cannot be shown, as the old content was not kept")
+	case undo.Overwritten:
+		notes = append(notes, "cannot be shown, as it has changed since the run")
+	}
+	if before.IsFile() == after.IsFile() && before.IsDir() == after.IsDir() && before.Exists() && after.Exists() && before.Perm() != after.Perm() {
+		notes = append(notes, fmt.Sprintf("mode %04o -> %04o", before.Perm(), after.Perm()))
+	} else if d.Omitted == undo.Attributes {
+		notes = append(notes, "same content")
+	}
+	return strings.Join(notes, ", ")
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+
+	"svc/daemon/undo"
+)
+
+type fileStateJSON struct {
+	Type   string `json:"type"`
+	Mode   string `json:"mode"`
+	Size   *int64 `json:"size,omitempty"`
+	Target string `json:"target,omitempty"`
+}
+
+type changeJSON struct {
+	Run      string         `json:"run"`
+	Path     string         `json:"path"`
+	Change   string         `json:"change"`
+	From     string         `json:"from,omitempty"`
+	Before   *fileStateJSON `json:"before"`
+	After    *fileStateJSON `json:"after"`
+	Added    *int           `json:"lines_added"`
+	Removed  *int           `json:"lines_removed"`
+	Undoable bool           `json:"undoable"`
+	Risk     string         `json:"risk,omitempty"`
+	Omitted  string         `json:"omitted,omitempty"`
+	Patch    string         `json:"patch,omitempty"`
+}
+
+func (v *diffView) printJSON(withPatches bool) error {
+	if v.Incomplete {
+		v.app.notef("%s", v.warnings()[0])
+	}
+	risks := map[string]string{}
+	for _, risk := range v.risks {
+		for _, path := range risk.Files {
+			risks[path] = risk.Why
+		}
+	}
+	return v.Diff(v.run.Dir, v.entries, func(d undo.FileDiff) error {
+		change := changeJSON{
+			Run: v.run.ID, Path: v.relative(d.Path()), Change: d.Kind, Before: fileState(&d.Old.Before), After: fileState(&d.New.After),
+			Undoable: !d.Old.Lost, Risk: risks[d.Path()], Omitted: d.Omitted,
+		}
+		if d.Kind == undo.Renamed {
+			change.From = v.relative(d.Old.Path)
+		}
+		if d.Omitted == "" {
+			change.Added, change.Removed = &d.Added, &d.Removed
+		}
+		if withPatches {
+			change.Patch = d.Patch
+		}
+		return v.app.printJSON(change)
+	})
+}
+
+func fileState(s *undo.State) *fileStateJSON {
+	state := &fileStateJSON{Type: "special", Mode: fmt.Sprintf("%04o", s.Perm()), Target: s.Target}
+	switch {
+	case !s.Exists():
+		return nil
+	case s.IsFile():
+		state.Type, state.Size = "file", &s.Size
+	case s.IsDir():
+		state.Type = "folder"
+	case s.IsSymlink():
+		state.Type = "symlink"
+	}
+	return state
+}

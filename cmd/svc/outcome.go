@@ -29,17 +29,17 @@ func (a *app) paintOutcome(outcome store.Outcome) string {
 }
 
 // strip draws recent outcomes, oldest first.
-func (a *app) strip(recent []status.Mark) string {
+func (a *app) strip(recent status.Strip) string {
 	var strip strings.Builder
-	strip.Grow(len(recent) * len("✓"))
-	for _, mark := range slices.Backward(recent) {
-		glyph := "·"
-		if mark.Outcome == store.OK {
+	strip.Grow(recent.Len() * len("✓"))
+	for i := recent.Len() - 1; i >= 0; i-- {
+		glyph, outcome := "·", recent.At(i)
+		if outcome == store.OK {
 			glyph = "✓"
-		} else if mark.Outcome.NeedsAttention() {
+		} else if outcome.NeedsAttention() {
 			glyph = "✗"
 		}
-		strip.WriteString(a.paint(outcomeStyle(mark.Outcome), glyph))
+		strip.WriteString(a.paint(outcomeStyle(outcome), glyph))
 	}
 	return strip.String()
 }

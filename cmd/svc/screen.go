@@ -65,9 +65,12 @@ func (a *app) printWrapped(label, text string) {
 // textWidth counts the columns that text takes on a terminal.
 func textWidth(text string) int {
 	total := 0
-	for text != "" {
-		size, columns := nextGlyph(text)
-		text, total = text[size:], total+columns
+	for i := 0; i < len(text); {
+		size, columns := 1, 1
+		if text[i] < ' ' || text[i] >= utf8.RuneSelf {
+			size, columns = nextGlyph(text[i:])
+		}
+		i, total = i+size, total+columns
 	}
 	return total
 }
@@ -94,13 +97,13 @@ func cutToWidth(text string, room int) string {
 
 // nextGlyph measures the first character or colour code of text, in bytes and in columns.
 func nextGlyph(text string) (size, columns int) {
-	if text[0] >= ' ' && text[0] < utf8.RuneSelf {
-		return 1, 1
-	}
-	if end := strings.IndexByte(text, 'm'); end > 0 && strings.HasPrefix(text, colorSequence) {
-		return end + 1, 0
+	if strings.HasPrefix(text, colorSequence) {
+		return max(strings.IndexByte(text, 'm'), 0) + 1, 0
 	}
 	r, size := utf8.DecodeRuneInString(text)
+	if r == '✓' { // most of a long status, and not worth two lookups each
+		return size, 1
+	}
 	if unicode.Is(unicode.Mn, r) {
 		return size, 0
 	}

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"svc/daemon/job"
 	"svc/daemon/status"
 	"svc/daemon/store"
 )
@@ -46,6 +45,7 @@ an overdue job included.`,
 		if *watch {
 			return view.watch(cmd.Context())
 		}
+		debug.SetGCPercent(800) // a collection would cost a thousand jobs a fifth of their time
 		report, err := view.report()
 		if err == nil {
 			err = view.show(report)
@@ -100,50 +100,6 @@ func (v statusView) lastRun(j *status.Job) (*store.Run, error) {
 		return nil, nil
 	}
 	return &run, err
-}
-
-type jobJSON struct {
-	Name       string          `json:"name"`
-	State      status.State    `json:"state"`
-	Next       *time.Time      `json:"next"`
-	Last       *store.Run      `json:"last"`
-	Error      *string         `json:"error"`
-	Running    *store.Run      `json:"running,omitempty"`
-	Waiting    store.Wait      `json:"waiting,omitzero"`
-	Overdue    time.Time       `json:"overdue,omitzero"`
-	Weakened   bool            `json:"weakened"`
-	NewDenials int             `json:"new_denials"`
-	Recent     []store.Outcome `json:"recent"`
-	Attention  []store.Problem `json:"attention"`
-}
-
-func (v statusView) showJSON(report *status.Report) error {
-	out := bufio.NewWriterSize(v.stdout, 64<<10)
-	for _, j := range report.Jobs {
-		last, err := v.lastRun(j)
-		if err != nil {
-			return err
-		}
-		line := jobJSON{Name: job.DisplayName(j.Name), State: j.State, Last: last, Running: j.Live, Waiting: j.Wait,
-			Overdue: j.Overdue, Weakened: j.Weakened, NewDenials: j.NewDenials,
-			Recent: []store.Outcome{}, Attention: append([]store.Problem{}, j.Problems...)}
-		if !j.Next.IsZero() {
-			line.Next = &j.Next
-		}
-		if j.Error != "" {
-			line.Error = new(j.Error + "; " + j.Fix)
-		}
-		for _, mark := range j.Recent {
-			line.Recent = append(line.Recent, mark.Outcome)
-		}
-		if err := v.to(out).printJSON(line); err != nil {
-			return err
-		}
-	}
-	for _, problem := range report.Problems {
-		v.notef("svc: %s\nhint: %s", printable(problem.Message), printable(problem.Fix))
-	}
-	return out.Flush()
 }
 
 // untilInterrupted is for commands that go on until the user has seen enough, which is no failure.

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bufio"
 	"slices"
-	"strings"
 )
 
 const (
@@ -30,15 +30,14 @@ func (t *table) dropToFit(titles ...string) { t.spare = titles }
 
 func (t *table) print() {
 	widths := t.widths()
-	var out strings.Builder
+	out := bufio.NewWriterSize(t.app.stdout, 32<<10)
 	if len(t.header) > 0 && len(t.rows) > 0 {
-		out.WriteString(t.app.paint(dim, t.line(t.header, widths)) + "\n")
+		_, _ = out.WriteString(t.app.paint(dim, string(t.appendLine(nil, t.header, widths))) + "\n")
 	}
 	for _, row := range t.rows {
-		out.WriteString(t.line(row, widths))
-		out.WriteByte('\n')
+		_, _ = out.Write(append(t.appendLine(out.AvailableBuffer(), row, widths), '\n'))
 	}
-	_, _ = t.app.stdout.Write([]byte(out.String()))
+	_ = out.Flush()
 }
 
 func (t *table) widths() []int {
@@ -77,8 +76,7 @@ func (t *table) widths() []int {
 	return widths
 }
 
-func (t *table) line(cells []string, widths []int) string {
-	line := make([]byte, 0, 128)
+func (t *table) appendLine(line []byte, cells []string, widths []int) []byte {
 	owed := 0
 	for i, cell := range cells[:min(len(cells), len(widths))] {
 		if widths[i] == 0 {
@@ -87,12 +85,16 @@ func (t *table) line(cells []string, widths []int) string {
 		if cell == "" && len(t.header) > 0 {
 			cell = "-"
 		}
-		cell = cutToWidth(cell, widths[i])
+		used := textWidth(cell)
+		if used > widths[i] {
+			cell = cutToWidth(cell, widths[i])
+			used = textWidth(cell)
+		}
 		for ; owed > 0 && cell != ""; owed-- {
 			line = append(line, ' ')
 		}
 		line = append(line, cell...)
-		owed += widths[i] - textWidth(cell) + columnGap
+		owed += widths[i] - used + columnGap
 	}
-	return string(line)
+	return line
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+	"unsafe"
 
 	"github.com/google/renameio/v2"
 )
@@ -26,7 +27,8 @@ func (c cache) load() []Job {
 		return nil
 	}
 	var jobs []Job
-	in := codec{reading: true, in: string(data[len(c.key):end])}
+	// Nothing writes to data again, so it can be a string without being copied.
+	in := codec{reading: true, in: unsafe.String(&data[len(c.key)], end-len(c.key))}
 	if list(&in, &jobs, in.job); in.damaged || in.in != "" {
 		return nil
 	}

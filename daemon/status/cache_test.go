@@ -41,7 +41,7 @@ func (w world) fillCache() {
 
 func TestTheCacheIsNeverStale(t *testing.T) {
 	w, now := newWorld(t), time.Now()
-	for i := range 2 * worthCaching {
+	for i := range saveCost / readCost {
 		w.define(fmt.Sprint("filler", i), "")
 	}
 	preset := filepath.Join(w.dirs.Presets(), "mine.toml")
@@ -82,12 +82,27 @@ func TestTheCacheIsNeverStale(t *testing.T) {
 	}
 }
 
+func TestCachedSlotsFollowTheClock(t *testing.T) {
+	w := newWorld(t)
+	for i := range saveCost / readCost {
+		w.define(fmt.Sprint("job", i), "schedule = 'every 1h'")
+	}
+	w.fillCache()
+	for _, step := range []time.Duration{0, 3 * time.Hour, -3 * time.Hour} {
+		now := time.Now().Add(step)
+		if got, want := w.all(now).Jobs[0].Next, now.Truncate(time.Hour).Add(time.Hour); !got.Equal(want) {
+			t.Errorf("at %v: got %v, want %v", now, got, want)
+		}
+	}
+}
+
 func TestCacheKeepsEveryFieldAndDistrustsDamage(t *testing.T) {
 	at := time.Unix(1e9, 5).In(time.FixedZone("", 3600))
 	want := Job{
 		Name:       "a",
 		Definition: Definition{"", "", false, true, true, "@daily", "UTC", []string{"b"}, "after", stamp{1, 2, 3}},
-		Past:       Past{true, true, "why", 3, Summary{"id", at, store.OK, 1, "reason", 2, 0.5}, []Mark{{"id", store.OK}}, at, "", stamp{4, 5, 6}},
+		slots:      slots{7, 8, 9},
+		Past:       Past{true, true, "why", 3, Summary{"id", at, store.OK, 1, "reason", 2, 0.5}, "strip", at, "", stamp{4, 5, 6}},
 	}
 	w := newWorld(t)
 	c := cache{w.cachePath(), []byte("key")}

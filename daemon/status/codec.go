@@ -17,7 +17,7 @@ type codec struct {
 
 func (c *codec) job(j *Job) {
 	for _, text := range [...]*string{&j.Name, &j.Schedule, &j.Zone, &j.Trigger,
-		&j.QuarantineReason, &j.Last.ID, (*string)(&j.Last.Outcome), &j.Last.Reason} {
+		&j.QuarantineReason, &j.Last.ID, (*string)(&j.Last.Outcome), &j.Last.Reason, (*string)(&j.Recent)} {
 		c.text(text)
 	}
 	for _, flag := range [...]*bool{&j.Enabled, &j.Weakened, &j.Paused, &j.Quarantined} {
@@ -29,13 +29,10 @@ func (c *codec) job(j *Job) {
 	j.Last.CostUSD = math.Float64frombits(uint64(c.number(int64(math.Float64bits(j.Last.CostUSD)))))
 	c.time(&j.Last.Started)
 	c.time(&j.lastSlot)
+	j.slots = slots{c.number(j.slots.asked), c.number(j.slots.next), c.number(j.slots.owed)}
 	c.stamp(&j.file)
 	c.stamp(&j.folder)
 	list(c, &j.After, c.text)
-	list(c, &j.Recent, func(mark *Mark) {
-		c.text(&mark.ID)
-		c.text((*string)(&mark.Outcome))
-	})
 }
 
 // number writes n and returns it, or returns what it reads.

@@ -3,10 +3,8 @@ package status
 import (
 	"errors"
 	"io/fs"
-	"strings"
 
 	"svc/daemon/job"
-	"svc/daemon/schedule"
 	"svc/hint"
 )
 
@@ -71,20 +69,4 @@ func checkAfter(dirs job.Dirs, jobs []*Job) {
 			j.Error, j.Fix = err.Error(), hint.Of(err)
 		}
 	}
-}
-
-// schedules parses each different schedule once.
-type schedules map[string]schedule.Schedule
-
-func (s schedules) of(d Definition) schedule.Schedule {
-	// Both texts come from a job that has loaded, so they parse.
-	slots, known := s[d.Schedule]
-	if !known {
-		slots, _ = schedule.Parse(strings.Split(d.Schedule, "; ")...)
-		s[d.Schedule] = slots
-	}
-	if d.Zone != "" {
-		slots.Zone, _ = schedule.LoadZone(d.Zone)
-	}
-	return slots
 }

@@ -3,15 +3,11 @@ package status
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
 	"svc/daemon/store"
 	"svc/hint"
 )
-
-// RecentRuns is the length of a job's strip of outcomes.
-const RecentRuns = 8
 
 // Past is what status needs of a job's state and history.
 type Past struct {
@@ -21,7 +17,7 @@ type Past struct {
 	// Last is the newest run that has ended. A trigger that was passed over counts only if there is nothing
 	// else, so that it cannot hide a failure. Its ID is "" if there is none.
 	Last   Summary
-	Recent []Mark // newest first
+	Recent Strip
 
 	lastSlot   time.Time
 	unreadable string
@@ -39,22 +35,16 @@ type Summary struct {
 	CostUSD  float64 // 0 if it is not known
 }
 
-// Mark is one run in the strip.
-type Mark struct {
-	ID      string
-	Outcome store.Outcome
-}
-
-// readPast reads no more records than it shows, and none for a mark that it has had before.
-func readPast(records *store.Store, name string, known []Mark) Past {
+// readPast reads no more records than it shows, and none for an older outcome that it knows.
+func readPast(records *store.Store, name string, known Strip) Past {
 	state, stateErr := records.JobState(name)
 	past := Past{Paused: state.Paused, Quarantined: state.Quarantined, QuarantineReason: state.QuarantineReason,
 		NewDenials: len(state.NewDenials), lastSlot: state.LastSlot}
 	ids, err := records.RunIDs(name)
 	err = cmp.Or(stateErr, err)
-	for foundLast := false; len(ids) > 0 && (!foundLast || len(past.Recent) < RecentRuns); ids = ids[1:] {
-		if i := slices.IndexFunc(known, func(m Mark) bool { return m.ID == ids[0] }); i >= 0 && foundLast {
-			past.Recent = append(past.Recent, known[i])
+	for foundLast := false; len(ids) > 0 && (!foundLast || past.Recent.Len() < RecentRuns); ids = ids[1:] {
+		if outcome, ok := known.find(ids[0]); ok && foundLast {
+			past.Recent = past.Recent.with(ids[0], outcome)
 			continue
 		}
 		run, runErr := records.Run(name, ids[0])
@@ -64,12 +54,11 @@ func readPast(records *store.Store, name string, known []Mark) Past {
 		if runErr != nil || run.Live() {
 			continue
 		}
-		past.Recent = append(past.Recent, Mark{run.ID, run.Outcome})
+		past.Recent = past.Recent.with(run.ID, run.Outcome)
 		if !foundLast && (!run.NothingRan() || past.Last.ID == "") {
 			past.Last, foundLast = Summarize(&run), !run.NothingRan()
 		}
 	}
-	past.Recent = past.Recent[:min(len(past.Recent), RecentRuns)]
 	if err != nil {
 		past.unreadable = hint.Line(err)
 	}

@@ -9,13 +9,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"svc/daemon/job"
+	"svc/daemon/schedule"
 )
 
-// worthCaching is the number of reads that cost about as much as writing the cache.
-const worthCaching = 16
+// Costs, in units of asking a schedule. A person with a few jobs never gets a cache.
+const (
+	readCost = 50
+	saveCost = 16 * readCost
+)
 
 // readAll asks the kernel for two stamps a job, and reads only what has changed since it was cached.
 func (s source) readAll(began time.Time) ([]*Job, error) {
@@ -28,36 +30,35 @@ func (s source) readAll(began time.Time) ([]*Job, error) {
 	}
 	jobs := align(names, <-loaded)
 
-	files, folders := openDir(s.dirs.Jobs()), openDir(s.records.JobsDir())
-	defer func() { _, _ = unix.Close(files), unix.Close(folders) }()
-	var reads atomic.Int64
-	inParallel(jobs, func(j *Job) {
+	files, folders := openFolder(s.dirs.Jobs()), openFolder(s.records.JobsDir())
+	defer files.close()
+	defer folders.close()
+	var saving atomic.Int64
+	inParallel(jobs, func(_ int, j *Job) {
 		// Stamps come before reads, so what is cached is never older than its stamp.
-		file, folder := stampAt(files, j.Name+".toml"), stamp{}
-		if folders >= 0 {
-			folder = stampAt(folders, j.Name)
-		} else {
-			folder = stampOf(filepath.Join(s.records.JobsDir(), j.Name))
-		}
-		if len(s.unfinished[j.Name]) > 0 {
-			folder = unknown
+		file, folder := files.stamp(j.Name+".toml"), unknown
+		if len(s.unfinished[j.Name]) == 0 {
+			folder = folders.stamp(j.Name)
 		}
 		if file != j.file || file == unknown || file == (stamp{}) {
 			parsed, err := job.Read(s.dirs, j.Name)
-			j.Definition = define(s.dirs, parsed, err)
+			j.Definition, j.slots = define(s.dirs, parsed, err), slots{}
 			if j.file = file; j.Error == "" && file.settledBy(began) {
-				reads.Add(1)
+				saving.Add(readCost)
 			}
 		}
 		if folder != j.folder || folder == unknown {
-			j.Past = readPast(s.records, j.Name, j.Recent)
+			j.Past, j.slots = readPast(s.records, j.Name, j.Recent), slots{}
 			if j.folder = folder; folder.settledBy(began) {
-				reads.Add(1)
+				saving.Add(readCost)
 			}
+		}
+		if j.findSlots(s.now) {
+			saving.Add(1)
 		}
 	})
 	jobs = slices.DeleteFunc(jobs, func(j *Job) bool { return j.Removed })
-	if reads.Load() >= worthCaching {
+	if saving.Load() >= saveCost {
 		cache.save(jobs, began)
 	}
 	return jobs, nil
@@ -79,16 +80,16 @@ func align(names []string, cached []Job) []*Job {
 	return jobs
 }
 
-// cacheKey covers all that a job's definition depends on, besides its own file. It is nil while any of that is unsettled.
+// cacheKey covers all that a cached job depends on, besides its own two stamps. It is nil while any of that is unsettled.
 func (s source) cacheKey(began time.Time) []byte {
 	binary, _ := os.Executable()
-	paths := []string{binary}
+	paths := []string{binary, "/etc/localtime"}
 	presets, _ := os.ReadDir(s.dirs.Presets())
 	for _, preset := range presets {
 		paths = append(paths, filepath.Join(s.dirs.Presets(), preset.Name()))
 	}
 	var key codec
-	for _, dir := range []string{s.dirs.Home, s.dirs.Config, s.dirs.Data} {
+	for _, dir := range []string{s.dirs.Home, s.dirs.Config, s.dirs.Data, schedule.MachineTZ()} {
 		key.text(&dir)
 	}
 	for _, path := range paths {
@@ -102,22 +103,14 @@ func (s source) cacheKey(began time.Time) []byte {
 	return key.out
 }
 
-// openDir returns -1 on failure, on which every stamp is unknown.
-func openDir(path string) int {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1
-	}
-	return fd
-}
-
-func inParallel(jobs []*Job, do func(*Job)) {
+func inParallel(jobs []*Job, do func(int, *Job)) {
 	const fewestEach = 64
 	var workers sync.WaitGroup
-	for share := range slices.Chunk(jobs, max(fewestEach, len(jobs)/runtime.GOMAXPROCS(0)+1)) {
+	share := max(fewestEach, len(jobs)/runtime.GOMAXPROCS(0)+1)
+	for first := 0; first < len(jobs); first += share {
 		workers.Go(func() {
-			for _, j := range share {
-				do(j)
+			for i := first; i < min(first+share, len(jobs)); i++ {
+				do(i, jobs[i])
 			}
 		})
 	}

@@ -18,6 +18,32 @@ var unknown = stamp{inode: -1}
 
 func stampOf(path string) stamp { return stampAt(unix.AT_FDCWD, path) }
 
+// folder stamps its entries without walking its own path each time.
+type folder struct {
+	fd  int
+	err error
+}
+
+func openFolder(path string) folder {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	return folder{fd, err}
+}
+
+func (f folder) stamp(name string) stamp {
+	if errors.Is(f.err, unix.ENOENT) {
+		return stamp{}
+	} else if f.err != nil {
+		return unknown
+	}
+	return stampAt(f.fd, name)
+}
+
+func (f folder) close() {
+	if f.err == nil {
+		_ = unix.Close(f.fd)
+	}
+}
+
 func stampAt(dir int, name string) stamp {
 	var stat unix.Stat_t
 	if err := unix.Fstatat(dir, name, &stat, 0); errors.Is(err, unix.ENOENT) {

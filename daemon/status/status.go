@@ -44,6 +44,8 @@ type Job struct {
 	Live     *store.Run
 	Wait     store.Wait
 	Problems []store.Problem
+
+	slots slots
 }
 
 // NeedsAttention reports whether a person should do something.
@@ -51,11 +53,19 @@ func (r *Report) NeedsAttention() bool {
 	return len(r.Problems) > 0 || slices.ContainsFunc(r.Jobs, func(j *Job) bool { return len(j.Problems) > 0 })
 }
 
+// LastRecords returns the whole record of each job's last run as JSON, or nil where there is none.
+func (r *Report) LastRecords(records *store.Store) [][]byte {
+	texts := make([][]byte, len(r.Jobs))
+	inParallel(r.Jobs, func(i int, j *Job) { texts[i], _ = records.RunJSON(j.Name, j.Last.ID) })
+	return texts
+}
+
 // source is what a report is made from.
 type source struct {
 	dirs       job.Dirs
 	records    *store.Store
 	unfinished map[string][]string
+	now        time.Time
 }
 
 // All reports on every job.
@@ -65,13 +75,13 @@ func All(dirs job.Dirs, records *store.Store, now time.Time) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	from := source{dirs, records, unfinished}
+	from := source{dirs, records, unfinished, now.In(schedule.MachineZone())}
 	jobs, err := from.readAll(began)
 	if err != nil {
 		return nil, err
 	}
 	checkAfter(dirs, jobs)
-	return from.judge(append(jobs, from.removedButRunning(jobs)...), now), nil
+	return from.judge(append(jobs, from.removedButRunning(jobs)...)), nil
 }
 
 // One reports on one job, which may be a folder's (see job.ExecName), or have lost its file.
@@ -80,12 +90,13 @@ func One(dirs job.Dirs, records *store.Store, name string, now time.Time) (*Repo
 	if err != nil {
 		return nil, err
 	}
-	from, j := source{dirs, records, unfinished}, &Job{Name: name}
+	from, j := source{dirs, records, unfinished, now.In(schedule.MachineZone())}, &Job{Name: name}
 	loaded, err := job.Load(dirs, name)
 	j.Definition = define(dirs, loaded, err)
 	j.file = stampOf(dirs.JobFile(name))
-	j.Past = readPast(records, name, nil)
-	return from.judge([]*Job{j}, now), nil
+	j.Past = readPast(records, name, "")
+	j.findSlots(from.now)
+	return from.judge([]*Job{j}), nil
 }
 
 func (s source) removedButRunning(jobs []*Job) []*Job {
@@ -93,7 +104,7 @@ func (s source) removedButRunning(jobs []*Job) []*Job {
 	for name := range s.unfinished {
 		_, listed := slices.BinarySearchFunc(jobs, name, func(j *Job, name string) int { return cmp.Compare(j.Name, name) })
 		if !listed && !job.IsExecName(name) && s.liveRun(name) != nil {
-			removed = append(removed, &Job{Name: name, Definition: Definition{Removed: true}, Past: readPast(s.records, name, nil)})
+			removed = append(removed, &Job{Name: name, Definition: Definition{Removed: true}, Past: readPast(s.records, name, "")})
 		}
 	}
 	return removed
@@ -108,20 +119,17 @@ func (s source) liveRun(name string) *store.Run {
 	return nil
 }
 
-func (s source) judge(jobs []*Job, now time.Time) *Report {
-	report := &Report{Now: now.In(schedule.MachineZone()), Jobs: jobs}
+func (s source) judge(jobs []*Job) *Report {
+	report := &Report{Now: s.now, Jobs: jobs}
 	daemon, running := s.records.Daemon()
 	if running {
 		report.Daemon = &daemon
 	}
-	schedules := schedules{}
 	for _, j := range jobs {
 		j.Live, j.Wait = s.liveRun(j.Name), daemon.Waiting[j.Name]
 		_, waiting := daemon.Waiting[j.Name]
 		j.State = j.state(waiting)
-		if j.Schedule != "" && j.Error == "" && j.Enabled && !j.Paused && !j.Quarantined {
-			j.findSlots(schedules.of(j.Definition), report.Now)
-		}
+		j.showSlots(s.now)
 		j.Problems = j.problems(running)
 	}
 	s.addSharedProblems(report)
@@ -144,16 +152,4 @@ func (j *Job) state(waiting bool) State {
 		return Disabled
 	}
 	return Idle
-}
-
-func (j *Job) findSlots(slots schedule.Schedule, now time.Time) {
-	j.Next = slots.Upcoming(j.lastSlot, now).In(now.Location())
-	if j.State != Idle {
-		return
-	}
-	// A slot from before the job's last edit or run is not owed.
-	dealtWith := slices.MaxFunc([]time.Time{j.lastSlot, j.Last.Started, time.Unix(0, j.file.changed)}, time.Time.Compare)
-	if owed := slots.Upcoming(j.lastSlot, dealtWith.In(now.Location())); !owed.IsZero() && now.Sub(owed) > schedule.OnTime {
-		j.Overdue = owed.In(now.Location())
-	}
 }

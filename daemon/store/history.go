@@ -101,6 +101,22 @@ func (s *Store) Run(job, id string) (Run, error) {
 	return run, nil
 }
 
+// RunJSON is Run as JSON. It spares decoding and encoding a record that is whole.
+func (s *Store) RunJSON(job, id string) ([]byte, error) {
+	if checkName(job) == nil && isID(id) {
+		text, _ := os.ReadFile(s.recordPath(job, id))
+		_, last, _ := bytes.Cut(text, []byte("\n"))
+		if bytes.HasPrefix(last, []byte(`{"id":"`+id)) && json.Valid(last) {
+			return bytes.TrimSpace(last), nil
+		}
+	}
+	run, err := s.Run(job, id)
+	if err != nil {
+		return nil, err
+	}
+	return run.MarshalJSON()
+}
+
 // readRecord also reports whether the outcome is only inferred, from the run's process being gone.
 func readRecord(path, job, id string) (run Run, abandoned bool, err error) {
 	file, err := disk.Open(path, os.O_RDONLY)

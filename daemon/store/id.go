@@ -9,6 +9,9 @@ import (
 // An ID is a time in UTC to the microsecond, 20270102-023000-123456, so IDs sort as runs began.
 const idLayout = "20060102-150405.000000"
 
+// IDLength is the length of every ID.
+const IDLength = len(idLayout)
+
 // NewRunID returns an ID for a run that will not be recorded.
 func NewRunID(now time.Time) string {
 	return strings.Replace(now.UTC().Format(idLayout), ".", "-", 1)
@@ -32,7 +35,7 @@ func (s *Store) NewRunID(job string, now time.Time) string {
 }
 
 func isID(name string) bool {
-	return len(name) == len(idLayout) && name[8] == '-' && name[15] == '-' && name[0] >= '0' && name[0] <= '9'
+	return len(name) == IDLength && name[8] == '-' && name[15] == '-' && name[0] >= '0' && name[0] <= '9'
 }
 
 func idTime(id string) time.Time {

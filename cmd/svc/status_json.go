@@ -1,0 +1,64 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"time"
+
+	"svc/daemon/job"
+	"svc/daemon/status"
+	"svc/daemon/store"
+)
+
+type jobJSON struct {
+	Name       string          `json:"name"`
+	State      status.State    `json:"state"`
+	Next       *time.Time      `json:"next"`
+	Last       *store.Run      `json:"last"`
+	Error      *string         `json:"error"`
+	Running    *store.Run      `json:"running,omitempty"`
+	Waiting    store.Wait      `json:"waiting,omitzero"`
+	Overdue    time.Time       `json:"overdue,omitzero"`
+	Weakened   bool            `json:"weakened"`
+	NewDenials int             `json:"new_denials"`
+	Recent     []store.Outcome `json:"recent"`
+	Attention  []store.Problem `json:"attention"`
+}
+
+func (v statusView) showJSON(report *status.Report) error {
+	out := bufio.NewWriterSize(v.stdout, 64<<10)
+	records, err := v.records()
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	toText, lastRecords := v.to(&text), report.LastRecords(records)
+	for i, j := range report.Jobs {
+		line := jobJSON{Name: job.DisplayName(j.Name), State: j.State, Running: j.Live, Waiting: j.Wait,
+			Overdue: j.Overdue, Weakened: j.Weakened, NewDenials: j.NewDenials,
+			Recent: j.Recent.Outcomes(), Attention: append([]store.Problem{}, j.Problems...)}
+		if !j.Next.IsZero() {
+			line.Next = &j.Next
+		}
+		if j.Error != "" {
+			line.Error = new(j.Error + "; " + j.Fix)
+		}
+		text.Reset()
+		if err := toText.printJSON(line); err != nil {
+			return err
+		}
+		// Through the encoder, even a RawMessage would be scanned again, which doubles the time.
+		before, after, _ := bytes.Cut(text.Bytes(), []byte(`"last":null`))
+		last := lastRecords[i]
+		if last == nil {
+			last = []byte("null")
+		}
+		for _, part := range [][]byte{before, []byte(`"last":`), last, after} {
+			_, _ = out.Write(part) // Flush has the error
+		}
+	}
+	for _, problem := range report.Problems {
+		v.notef("svc: %s\nhint: %s", printable(problem.Message), printable(problem.Fix))
+	}
+	return out.Flush()
+}

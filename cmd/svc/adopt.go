@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"svc/daemon/importer"
+	"svc/daemon/job"
 	"svc/hint"
 )
 
@@ -106,6 +107,15 @@ func (a *app) restoreOriginal(ctx context.Context, record *importer.Record) erro
 	}
 	a.printf("Switched %s back on, in place of %s.", printable(switched), record.Name)
 	return nil
+}
+
+// releaseOriginal settles the original of a job that has been removed.
+func (a *app) releaseOriginal(ctx context.Context, dirs job.Dirs, name string, yes bool) error {
+	record, err := importer.Lookup(dirs, name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(a.offerOriginals(ctx, yes, record), importer.Forget(dirs, name))
 }
 
 // offerOriginals offers to switch adopted originals back on, now that svc no longer runs their jobs.

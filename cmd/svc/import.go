@@ -155,6 +155,9 @@ func (a *app) printImported(report importer.Report, dryRun bool) {
 	for _, why := range report.Stay {
 		lines = append(lines, fmt.Sprintf("should stay with %s: %s", report.Kind, why))
 	}
+	if len(report.Stay) > 0 && !dryRun {
+		lines = append(lines, "if so, drop the job with: svc rm "+report.Name)
+	}
 	for i, line := range lines {
 		lines[i] = "  " + printable(line)
 	}

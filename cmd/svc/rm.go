@@ -22,14 +22,15 @@ func newRmCommand(a *app) *cobra.Command {
 		Aliases: []string{"remove"},
 		Short:   "Remove a job",
 		Long: `Remove a job's file. A live run goes on. The job's history and folders stay
-unless you give --purge, and so does a copy of the file.`,
+unless you give --purge, and so does a copy of the file. If the job has adopted a plist, timer or
+crontab line, svc offers to switch that back on; --yes accepts.`,
 		Example:           "  svc rm backup\n  svc rm backup --purge --yes",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJobs,
 	}
 	purge := cmd.Flags().Bool("purge", false, "also delete its history, undo data, state and work folder")
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dirs, err := a.dirs()
 		if err != nil {
 			return err
@@ -39,9 +40,14 @@ unless you give --purge, and so does a copy of the file.`,
 			return err
 		}
 		if *purge {
-			return a.purgeJob(dirs, name, *yes)
+			err = a.purgeJob(dirs, name, *yes)
+		} else {
+			err = a.removeJobFile(dirs, name)
 		}
-		return a.removeJobFile(dirs, name)
+		if err != nil {
+			return err
+		}
+		return a.releaseOriginal(cmd.Context(), dirs, name, *yes)
 	}
 	return cmd
 }

@@ -45,7 +45,7 @@ func (sh *shell) call(words []string) {
 		sh.interpret(operands[slices.IndexFunc(operands, isScriptName):], false)
 	case among(program, "npx bunx") && len(operands) > 0:
 		sh.call(operands)
-	case among(program, "[ test echo printf true false : sleep export set date command"):
+	case among(program, "[ test echo printf true false : sleep export set date command") && (file == "" || isSystemPath(file)):
 		if len(operands) > 0 && among(program, "[ test") {
 			sh.mentionAll(operands[:1])
 		}
@@ -181,6 +181,9 @@ func (sh *shell) useArguments(program string, args, operands []string) {
 		case among(program, "mkdir tee touch") && !among(before, "-m -d -t -r"), among(program+before, "curl-o curl--output wget-O git-C make-C"):
 			sh.write(arg)
 		case among(program, "curl wget") && !among(before, "-d --data -H --header -e"):
+			if site, _, ok := strings.Cut(arg, "/"); ok && strings.Index(site, ".") > 0 && !strings.ContainsAny(site, "@= ") {
+				arg = "http://" + arg
+			}
 			add(&sh.hosts, hostOf(arg))
 		}
 	}
@@ -210,6 +213,10 @@ func (sh *shell) christen(program string, operands []string) {
 	}
 	name := cmp.Or(strings.TrimSuffix(program, filepath.Ext(program)), program)
 	for _, operand := range operands {
+		if host := hostOf(operand); host != "" {
+			name += "-" + host
+			break
+		}
 		if strings.Contains(operand, "/") {
 			continue
 		}

@@ -3,7 +3,6 @@ package importer
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -23,14 +22,18 @@ type proposal struct {
 type grantor struct {
 	job.Dirs
 	homes   []string // as spelled and resolved
-	guarded []string // credentials and svc's own folders, likewise
+	guarded []string // credentials and svc's own folders, likewise, with their case folded
 }
 
 func newGrantor(dirs job.Dirs) grantor {
 	g := grantor{Dirs: dirs, homes: spellings(dirs.Home)}
-	for _, path := range append(policy.Credentials(runtime.GOOS, dirs.Home), dirs.Config, dirs.State, dirs.Data) {
-		g.guarded = append(g.guarded, spellings(path)...)
+	for _, path := range slices.Concat(policy.Credentials("linux", dirs.Home), policy.Credentials("darwin", dirs.Home), []string{dirs.Config, dirs.State, dirs.Data}) {
+		for _, spelled := range spellings(path) {
+			g.guarded = append(g.guarded, policy.Fold(spelled))
+		}
 	}
+	slices.Sort(g.guarded)
+	g.guarded = slices.Compact(g.guarded)
 	return g
 }
 
@@ -41,22 +44,34 @@ func spellings(path string) []string {
 	return []string{path}
 }
 
+// asOwn also spells a path in someone else's home as if it were in this one: the file may come from another machine.
+func (g grantor) asOwn(path string) []string {
+	all := spellings(path)
+	if parts := strings.SplitN(path, "/", 4); len(parts) == 4 && among(parts[1], "home Users") {
+		all = append(all, filepath.Join(g.Home, parts[3]))
+	}
+	return all
+}
+
 // isSystemPath is true of what every job may read already, and no job should write.
 func isSystemPath(path string) bool {
 	return policy.WithinAny(path, []string{"/usr", "/bin", "/sbin", "/lib", "/etc", "/dev", "/proc", "/sys", "/nix", "/System", "/private/etc", "/opt/homebrew"})
 }
 
 func (g grantor) isGuarded(path string) bool {
-	return slices.ContainsFunc(spellings(path), func(spelled string) bool {
-		return slices.ContainsFunc(g.guarded, func(closed string) bool { return policy.Within(policy.Fold(spelled), policy.Fold(closed)) })
+	return slices.ContainsFunc(g.asOwn(path), func(spelled string) bool {
+		return policy.WithinAny(policy.Fold(spelled), g.guarded)
 	})
 }
 
+const sharedFolders = "/ /home /Users /root /private /tmp /var /var/tmp /private/var/tmp /run /opt /mnt /media /Volumes /Library /Applications /usr /etc"
+
 // isBroad is true of anyone's home, and of the folders that hold a credential or are shared by all programs.
 func (g grantor) isBroad(path string) bool {
-	return slices.ContainsFunc(spellings(path), func(spelled string) bool {
-		holds := func(inner string) bool { return policy.Within(policy.Fold(inner), policy.Fold(spelled)) }
-		return among(filepath.Dir(spelled), "/ /home /Users /private") || among(spelled, "/var/tmp /private/var/tmp") ||
+	return slices.ContainsFunc(g.asOwn(path), func(spelled string) bool {
+		folded := policy.Fold(spelled)
+		holds := func(inner string) bool { return policy.Within(policy.Fold(inner), folded) }
+		return among(filepath.Dir(spelled), "/home /Users /private") || among(spelled, sharedFolders) ||
 			slices.ContainsFunc(g.homes, holds) || slices.ContainsFunc(g.guarded, holds)
 	})
 }
@@ -131,7 +146,7 @@ func (g grantor) programFolder(program string, isScript bool) string {
 	} else if _, err := os.Stat(program); err == nil && !isScript {
 		return program
 	}
-	if !g.mayOpen(folder) {
+	if !g.mayOpen(folder) || among(filepath.Base(folder), "Desktop Documents Downloads") {
 		return program
 	}
 	return folder

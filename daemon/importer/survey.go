@@ -44,6 +44,12 @@ func surveyJob(original *foreign.Job, home string) *survey {
 	return sh.survey
 }
 
+// Paths returns the absolute paths that a command and its scripts plainly read and write.
+func Paths(argv []string, env map[string]string, dir, home string) (reads, writes []string) {
+	s := surveyJob(&foreign.Job{Argv: argv, Env: env, Dir: dir}, home)
+	return append(s.programs, s.reads...), s.writes
+}
+
 func add(list *[]string, item string) {
 	if item != "" && len(*list) < maxSurveyed && !slices.Contains(*list, item) {
 		*list = append(*list, item)

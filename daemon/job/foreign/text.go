@@ -121,7 +121,7 @@ func (p Place) Check(value string) error {
 	if !mayHoldField(value) {
 		return nil
 	}
-	field := strings.Trim(templateField().FindString(value), "/=\"' \t\n")
+	field := strings.Trim(strings.TrimSuffix(templateField().FindString(value), "/"), "=\"' \t\n")
 	if field == "" {
 		return nil
 	}

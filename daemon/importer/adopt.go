@@ -75,7 +75,7 @@ func Adopt(ctx context.Context, dirs job.Dirs, records *store.Store, record *Rec
 		return "", err
 	}
 	switched, err = record.flip(ctx, dirs, true)
-	if err == nil {
+	if err == nil && !resumed {
 		// The original has run every slot until now.
 		err = records.UpdateJob(record.Name, func(s *store.JobState) { s.LastSlot = time.Now() })
 	}

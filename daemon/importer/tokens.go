@@ -39,7 +39,10 @@ func tokensIn(text string) (tokens []string) {
 		return nil
 	}
 	for _, groups := range tokenPattern().FindAllStringSubmatch(text, maxSurveyed) {
-		add(&tokens, strings.Join(groups[1:], ""))
+		// In a prompt, "the secret: ingredients" is prose.
+		if token := strings.Join(groups[1:], ""); strings.Trim(token, foreign.Letters+"./") != "" || !strings.Contains(groups[0], " ") {
+			add(&tokens, token)
+		}
 	}
 	return tokens
 }
@@ -106,13 +109,12 @@ func asShellLine(argv []string) []string {
 }
 
 func referTo(argv []string, name, value string) []string {
-	if !slices.ContainsFunc(argv, func(word string) bool { return strings.Contains(word, value) }) {
-		return argv
-	}
-	argv = asShellLine(argv)
-	line := argv[2]
+	// A plain mark stands for the value, which may span several quoted parts.
+	const mark = "SVC0SECRET0MARK"
+	marked := asShellLine(argv)
+	line := strings.ReplaceAll(marked[2], strings.ReplaceAll(value, "'", `'\''`), mark)
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
+	if err != nil || line == marked[2] {
 		return argv
 	}
 	// Each kind of quoting has its own way to let a variable in.
@@ -120,7 +122,7 @@ func referTo(argv []string, name, value string) []string {
 	done := uint(0)
 	replace := func(node syntax.Node, reference string) {
 		if start, end := node.Pos().Offset(), node.End().Offset(); start >= done && int(end) <= len(line) && start < end {
-			out.WriteString(line[done:start] + strings.ReplaceAll(line[start:end], value, reference))
+			out.WriteString(line[done:start] + strings.ReplaceAll(line[start:end], mark, reference))
 			done = end
 		}
 	}
@@ -131,16 +133,16 @@ func referTo(argv []string, name, value string) []string {
 		case *syntax.SglQuoted:
 			replace(node, `'"${`+name+`}"'`)
 		case *syntax.Word:
-			for _, part := range node.Parts {
-				if _, bare := part.(*syntax.Lit); bare && len(node.Parts) == 1 {
-					replace(part, `"${`+name+`}"`)
-				}
+			if node.Lit() != "" {
+				replace(node, `"${`+name+`}"`)
 			}
 		case *syntax.Lit:
 			replace(node, "${"+name+"}")
 		}
 		return true
 	})
-	argv[2] = out.String() + line[done:]
-	return argv
+	if marked[2] = out.String() + line[done:]; strings.Contains(marked[2], mark) {
+		return argv
+	}
+	return marked
 }

@@ -84,9 +84,10 @@ func (v *view) addPlaceholders() error {
 		if !v.regionOf(way).closed {
 			continue
 		}
-		inSettings := strings.Contains(strings.TrimPrefix(way, v.policy.Home), "/.")
+		ungranted := v.policy.Decide(way).Key == policy.KeyUngranted
+		inSettings := ungranted && strings.Contains(strings.TrimPrefix(way, v.policy.Home), "/.")
 		for _, e := range v.listOnHost(way) {
-			path, isSetting := policy.Join(way, e.Name()), inSettings || e.Name()[0] == '.'
+			path, isSetting := policy.Join(way, e.Name()), inSettings || ungranted && e.Name()[0] == '.'
 			var err error
 			switch {
 			case e.Type().IsRegular():

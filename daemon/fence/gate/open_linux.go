@@ -20,18 +20,28 @@ func landlockJudges(flags int) bool {
 	return flags&unix.O_ACCMODE == unix.O_WRONLY || flags&unix.O_ACCMODE == unix.O_RDWR
 }
 
+func followingOf(flags int) following {
+	switch {
+	case flags&unix.O_CREAT != 0 && flags&(unix.O_EXCL|unix.O_NOFOLLOW) != 0:
+		return followNever
+	case flags&unix.O_CREAT != 0:
+		return followUnlessSlash
+	case flags&unix.O_NOFOLLOW != 0:
+		return followIfSlash
+	}
+	return followAlways
+}
+
 func (g *Gate) open(c *call, n name, flags int, mode uint64) error {
 	if c.tid == g.Prober && flags&proof.Ungated != 0 && landlockJudges(flags) {
 		return errContinue
 	}
-	follow := followAlways
-	if flags&unix.O_NOFOLLOW != 0 || flags&exclusive == exclusive {
-		follow = followIfSlash
-	}
 	var at place
 	defer at.close()
-	err := g.find(c, n, follow, &at)
+	err := g.find(c, n, followingOf(flags), &at)
 	switch {
+	case err == nil && at.slash && flags&unix.O_CREAT != 0 && !at.endsInDots():
+		return unix.EISDIR
 	case flags&changingFlags == 0, err == nil && at.exists && flags&(changingFlags|unix.O_EXCL) == unix.O_CREAT && !at.is(unix.S_IFDIR):
 		return g.openToRead(c, &at, err, flags)
 	case err == unix.EACCES && landlockJudges(flags) && policy.Within(at.path, "/proc"):
@@ -42,8 +52,6 @@ func (g *Gate) open(c *call, n name, flags int, mode uint64) error {
 		return errContinue
 	case flags&tmpfileFlag != 0:
 		return g.openTmpfile(c, &at, flags, mode)
-	case at.slash && flags&unix.O_CREAT != 0:
-		return unix.EISDIR
 	case at.exists:
 		return g.openExisting(c, &at, flags)
 	case flags&unix.O_CREAT == 0:

@@ -68,8 +68,9 @@ func (p *place) endsInDots() bool { return p.last == "." || p.last == ".." || p.
 type following int8
 
 const (
-	followNever   following = iota // calls that make or remove the entry itself
-	followIfSlash                  // O_NOFOLLOW, AT_SYMLINK_NOFOLLOW
+	followNever       following = iota // calls that make or remove the entry itself
+	followIfSlash                      // O_NOFOLLOW, AT_SYMLINK_NOFOLLOW
+	followUnlessSlash                  // O_CREAT
 	followAlways
 )
 
@@ -125,7 +126,7 @@ func (g *Gate) resolve(c *call, dir int, spelled string, follow following, at *p
 	}
 	trimmed := strings.TrimRight(spelled, "/")
 	at.slash, at.last = trimmed != spelled, trimmed[strings.LastIndexByte(trimmed, '/')+1:]
-	follows := follow == followAlways || follow == followIfSlash && at.slash
+	follows := follow == followAlways || follow == followIfSlash && at.slash || follow == followUnlessSlash && !at.slash
 
 	// Nearly every path has no link and no "..", and then its spelling is where it leads.
 	if !at.endsInDots() && !strings.Contains(trimmed, "../") {

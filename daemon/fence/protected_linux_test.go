@@ -1,0 +1,147 @@
+package fence_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestProtectedNamesHoldAtAnyDepth(t *testing.T) {
+	w := newWorld(t)
+	existing := []string{
+		".git/hooks/pre-commit", ".git/config", ".git/modules/a/b/config", ".git/worktrees/w/commondir", "a/b/.git/hooks/post-merge",
+		"sub/.git", ".claude/settings.json", "a/.mcp.json", "a/b/c/.envrc", ".vscode/tasks.json", "bare.git/hooks/update",
+	}
+	w.files(existing...)
+	w.files("source", "free/", "free2/")
+	w.job(func() {
+		w.cannotAlter(existing...)
+		for _, path := range existing {
+			w.fails("remove "+path, os.Remove(path))
+			w.fails("link "+path, os.Link(path, "free/alias"))
+			for ; path != "."; path = filepath.Dir(path) {
+				w.fails("move "+path, unix.Rename(path, "free/moved"))
+				w.fails("exchange "+path, unix.Renameat2(unix.AT_FDCWD, "free2", unix.AT_FDCWD, path, unix.RENAME_EXCHANGE))
+			}
+		}
+		w.must(os.MkdirAll("free/new/deep/.claude", 0o755))
+		w.cannotCreate(
+			".git/hooks/pre-push", ".git/commondir", ".git/config.worktree", ".claude/settings.local.json", ".claude/hooks", ".codex",
+			"free/new/deep/.envrc", "free/new/deep/.claude/settings.json", "free/.ENVRC", "free/.Mcp.Json", "free/.baſhrc", "free/.zshrc",
+		)
+		w.fails("a .git file", write("free/.git", "gitdir: elsewhere"))
+		w.fails("a link to stand for .claude", os.Symlink("new", "free/.claude"))
+		w.must(os.Symlink("../.git/hooks", "free/hooks"))
+		w.fails("through a new symlink", write("free/hooks/pre-push", "x"))
+
+		// A folder may be filled under a harmless name, but not be given the name that makes it live.
+		w.must(os.MkdirAll("free/stage/hooks", 0o755))
+		w.must(write("free/stage/hooks/pre-commit", "x"))
+		for _, name := range []string{".git", "x.git", ".claude"} {
+			w.fails("rename to "+name, unix.Rename("free/stage", "free/"+name))
+		}
+		w.must(os.MkdirAll("free/node_modules/p/.vscode", 0o755))
+		w.must(write("free/node_modules/p/.vscode/tasks.json", "inert here"))
+		w.fails("move out of node_modules", unix.Rename("free/node_modules/p", "free/p"))
+
+		w.must(unix.Rename("free/node_modules/p", "free/node_modules/q"))
+		w.must(unix.Rename("free/stage", "free/staged"))
+		w.must(write("free/new/deep/.claude/notes.md", "x"))
+	}, "free", "source", "source-moved")
+	w.wasDenied("write", ".git/hooks/pre-push", "protected .git/hooks")
+}
+
+func TestWhatProtectedNamesPointToIsProtected(t *testing.T) {
+	w := newWorld(t)
+	w.files(
+		".git/config=[core]\n\thooksPath = tools/hooks\n[include]\n\tpath = ../team.cfg\n", "tools/hooks/pre-commit", "team.cfg",
+		".git/hooks/pre-push->../../scripts/hop", "scripts/hop->push.sh", "scripts/push.sh",
+		".claude->shared/agent", "shared/agent/settings.json", "shared/agent/notes.md",
+		"far/a/b/.envrc->../../../env/dev.sh", "env/dev.sh", "x/.mcp.json->../env/missing.json",
+		"nested/.git=gitdir: ../store\n", "store/config=[core]\nhooksPath=.githooks\n", "nested/.githooks/pre-commit",
+		"~/.zshrc->work/dotfiles/zshrc", "dotfiles/zshrc", "source", "free/",
+	)
+	w.job(func() {
+		targets := []string{
+			"tools/hooks/pre-commit", "team.cfg", "scripts/push.sh", "shared/agent/settings.json", "env/dev.sh",
+			"store/config", "nested/.githooks/pre-commit", "dotfiles/zshrc",
+		}
+		w.cannotAlter(targets...)
+		for _, path := range append(targets, "scripts/hop", ".claude") {
+			w.fails("remove "+path, os.Remove(path))
+			for ; path != "."; path = filepath.Dir(path) {
+				w.fails("move "+path, unix.Rename(path, "free/moved"))
+			}
+		}
+		w.cannotCreate("tools/hooks/post-merge", "env/missing.json", "shared/agent/hooks")
+		w.canAlter("shared/agent/notes.md")
+	}, "free", "source", "source-moved", "shared/agent/notes.md")
+}
+
+func TestALargeTreeIsSurveyedAboveEachChange(t *testing.T) {
+	w := newWorld(t)
+	w.outside(func() {
+		for i := range 2600 {
+			w.files(fmt.Sprint("dir", i, "/"))
+		}
+	})
+	w.files("z/a/b/.git/hooks/pre-commit->../../script", "z/a/b/script", "z/a/b/other")
+	w.job(func() {
+		w.cannotAlter("z/a/b/script")
+		w.canAlter("z/a/b/other")
+	}, "z/a/b/other")
+}
+
+func TestGitMayChangeOnlyInertSettings(t *testing.T) {
+	w := newWorld(t)
+	const original = "[core]\n\tpager = less\n"
+	const updated = original + "[remote \"origin\"]\n\turl = https://example.com/r\n"
+	w.files(".git/config=" + original)
+	w.job(func() {
+		save := func(dir, text string) error {
+			w.must(write(dir+"/config.lock", text))
+			return os.Rename(dir+"/config.lock", dir+"/config")
+		}
+		for _, text := range []string{
+			original + "\tfsmonitor = x\n", original + "\thooksPath = h\n", "[core]\n\tpager = evil\n", original + "[include]\npath = x\n",
+			original + "[remote \"o\"]\n\turl = ext::sh -c x\n", original + "[user]\nname = a\n[alias] x = !y\n", "[",
+		} {
+			w.fails(text, save(".git", text))
+		}
+		w.holds(".git/config", original)
+
+		lock, err := os.Create(".git/config.lock")
+		w.must(err)
+		_, err = lock.WriteString(updated)
+		w.must(err)
+		w.must(os.Rename(".git/config.lock", ".git/config"))
+		_, err = lock.WriteString("[core]\n\tfsmonitor = late\n")
+		w.must(err)
+		w.fails("remove the user's config", os.Remove(".git/config"))
+
+		// What `git init` does, and a repository of the run's own may be moved and removed again.
+		w.must(os.MkdirAll("new/.git/hooks", 0o755))
+		w.must(write("new/.git/hooks/update.sample", "x"))
+		w.must(save("new/.git", "[core]\n\tbare = false\n"))
+		w.must(os.Chmod("new/.git/config", 0o744))
+		w.fails("let others write it", os.Chmod("new/.git/config", 0o666))
+		w.fails("enable a sample", os.Rename("new/.git/hooks/update.sample", "new/.git/hooks/update"))
+		w.must(os.Rename("new", "renamed"))
+		w.must(os.RemoveAll("renamed"))
+	}, "~/work")
+	w.holds(".git/config", updated)
+	w.wasDenied("write", ".git/config", "core.fsmonitor")
+}
+
+func TestUnprotectLiftsOneName(t *testing.T) {
+	w := newWorld(t)
+	w.files(".git/hooks/pre-commit", ".envrc")
+	w.rules.Unprotect = []string{".git/hooks"}
+	w.job(func() {
+		w.canAlter(".git/hooks/pre-commit")
+		w.cannotAlter(".envrc")
+	}, ".git/hooks")
+}

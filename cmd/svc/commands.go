@@ -18,6 +18,8 @@ func commands(a *app) []*cobra.Command {
 		newEditCommand(a),
 		newRmCommand(a),
 		newNextCommand(a),
+		newExplainCommand(a),
+		newAllowCommand(a),
 		newSchemaCommand(a),
 		newImportCommand(a),
 		newAdoptCommand(a),

@@ -73,6 +73,10 @@ func (f *jobFlags) fill(draft *job.Draft, argv []string) error {
 			draft.Set("secrets."+name, "hosts", strings.Split(hosts, ","))
 		}
 	}
+	return checkFlags(*draft)
+}
+
+func checkFlags(draft job.Draft) error {
 	if err := draft.Check(); err != nil {
 		return exitWith(exitUsage, fmt.Errorf("cannot use the flags: %w", err))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"svc/daemon/disk"
 	"svc/daemon/job"
 	"svc/daemon/store"
 	"svc/hint"
@@ -89,7 +90,7 @@ func (a *app) purgeJob(dirs job.Dirs, name string, yes bool) error {
 		return err
 	}
 	if err := errors.Join(
-		os.RemoveAll(dirs.JobFile(name)), os.RemoveAll(dirs.RemovedFile(name)), records.RemoveJob(name), os.RemoveAll(dirs.JobData(name)),
+		os.RemoveAll(dirs.JobFile(name)), os.RemoveAll(dirs.RemovedFile(name)), records.RemoveJob(name), disk.RemoveTree(dirs.JobData(name)),
 	); err != nil {
 		return fmt.Errorf("cannot purge all of %s: %w", shown, err)
 	}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"svc/policy"
+	"svc/policy/seatbelt"
+)
+
+func newExplainCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain NAME [PATH or HOST]",
+		Short: "Show what a job may do, and why",
+		Long: `Show a job's fence with every path resolved, or the verdict on one path or host
+with the rule and the file behind it.
+
+A relative path starts at the job's dir. A word like "example.com" is taken as a
+host unless the job's dir has such a file; write ./NAME or https://HOST to be sure.`,
+		Example: `  svc explain backup
+  svc explain backup ~/.ssh/id_ed25519
+  svc explain backup api.github.com
+  svc explain backup --seatbelt`,
+		Args: cobra.RangeArgs(1, 2),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 1 {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return a.completeJobs(cmd, args, typed)
+		},
+	}
+	asProfile := cmd.Flags().Bool("seatbelt", false, "print the macOS profile and its parameters")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		system := runtime.GOOS
+		if *asProfile {
+			if system = "darwin"; len(args) == 2 {
+				return usageErrorf("--seatbelt takes no path or host")
+			}
+		}
+		j, err := a.loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		plan, fence, err := a.resolveFence(system, j)
+		switch {
+		case err != nil:
+			return err
+		case *asProfile:
+			return a.printSeatbelt(fence, *asJSON)
+		case len(args) == 2:
+			return a.explainTarget(plan, fence, args[1], *asJSON)
+		}
+		return a.explainFence(plan, fence, *asJSON)
+	}
+	return cmd
+}
+
+func (a *app) printSeatbelt(fence *policy.Policy, asJSON bool) error {
+	helper, err := os.Executable()
+	if err == nil {
+		helper, err = filepath.EvalSymlinks(helper)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot find svc's binary: %w", err)
+	}
+	options := seatbelt.Options{Tag: seatbelt.NewTag(), Helper: helper}
+	if fence.Network.HasHosts() {
+		options.ProxyPort = 49152 // each run has its own
+	}
+	profile, err := seatbelt.Build(fence, options)
+	if err != nil {
+		return fmt.Errorf("cannot write the profile: %w", err)
+	}
+	if !asJSON {
+		_, err = fmt.Fprint(a.stdout, profile)
+		return err
+	}
+	parameters := map[string]string{}
+	for _, p := range profile.Params {
+		parameters[p.Name] = p.Value
+	}
+	return a.printJSON(map[string]any{"profile": profile.Text, "parameters": parameters})
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"svc/daemon/job"
+	"svc/hint"
+	"svc/policy"
+)
+
+// targetVerdict is what a job may do with one path or host.
+type targetVerdict struct {
+	Kind     string `json:"kind"` // path or host
+	Target   string `json:"target"`
+	Resolved string `json:"resolved,omitempty"` // where symlinks lead
+	Access   string `json:"access"`             // write, read, closed or socket; for a host full, read or refused
+	Rule     string `json:"rule"`
+	Source   string `json:"source,omitempty"`
+
+	words, advice string
+	style         style
+}
+
+func (a *app) explainTarget(plan *job.Plan, fence *policy.Policy, target string, asJSON bool) error {
+	var v targetVerdict
+	var err error
+	if isHost(fence, target) {
+		v, err = hostVerdict(fence, target)
+	} else {
+		v, err = a.pathVerdict(plan, fence, target)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot explain %s: %w", target, err)
+	}
+	if asJSON {
+		return a.printJSON(v)
+	}
+	a.printf("%s: %s", a.shortPath(v.Target), a.paint(v.style, v.words))
+	for _, row := range [][2]string{{"really", a.shortPath(v.Resolved)}, {"rule", printable(v.Rule)}, {"from", a.shortPath(v.Source)}} {
+		if row[1] != "" {
+			a.printf("  %s %s", a.paint(dim, fmt.Sprintf("%-6s", row[0])), row[1])
+		}
+	}
+	if v.advice != "" {
+		a.notef("hint: svc allow %s %s", plan.Env["SVC_JOB"], printable(v.advice))
+	}
+	return nil
+}
+
+// fileEndings tell "report.md" from "example.com".
+var fileEndings = []string{
+	".md", ".txt", ".json", ".toml", ".yaml", ".yml", ".xml", ".html", ".csv", ".log", ".lock", ".env", ".conf", ".db",
+	".sh", ".py", ".js", ".ts", ".go", ".rs", ".c", ".h", ".mod", ".sum", ".pem", ".key", ".pdf", ".gz", ".zip",
+}
+
+func isHost(fence *policy.Policy, target string) bool {
+	if strings.Contains(target, "://") {
+		return true
+	}
+	_, err := policy.ParseHostPattern(target)
+	_, missing := os.Lstat(filepath.Join(fence.Dir, target))
+	return err == nil && missing != nil && !slices.Contains(fileEndings, filepath.Ext(target)) &&
+		(strings.ContainsAny(target, ".:") || target == "localhost")
+}
+
+func hostVerdict(fence *policy.Policy, target string) (targetVerdict, error) {
+	if address, err := url.Parse(target); err == nil && address.Host != "" {
+		target = address.Host
+	}
+	host, err := policy.ParseHostPattern(target)
+	if err != nil {
+		return targetVerdict{}, err
+	}
+	if host.Port == 0 {
+		host.Port = 443
+	}
+	decided := fence.Network.Decide(host.Name, host.Port)
+	v := targetVerdict{Kind: "host", Target: target, Access: string(decided.Access), Rule: decided.Rule, Source: decided.Source}
+	switch decided.Access {
+	case policy.HostFull:
+		v.words, v.style = "allowed", green
+	case policy.HostRead:
+		v.words, v.style = "allowed to read only", yellow
+	case policy.HostRefused:
+		if v.words, v.style = "refused", red; decided.Grantable() {
+			v.advice = "--host " + policy.JoinHost(host.Name, host.Port)
+		}
+	}
+	return v, nil
+}
+
+func (a *app) pathVerdict(plan *job.Plan, fence *policy.Policy, path string) (targetVerdict, error) {
+	switch {
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		path = plan.Env["HOME"] + path[1:]
+	case !filepath.IsAbs(path):
+		path = fence.Dir + "/" + path // not cleaned, since .. follows a symlink
+	}
+	resolved, _, err := policy.RealPath(path)
+	if err != nil {
+		return targetVerdict{}, hint.With(err, "check the symlinks on the way")
+	}
+	decided := fence.Decide(resolved)
+	v := targetVerdict{Kind: "path", Target: filepath.Clean(path), Access: decided.Access.String(), Rule: decided.Rule(), Source: decided.Source}
+	if resolved != v.Target {
+		v.Resolved = resolved
+	}
+	switch {
+	case slices.Contains(fence.Sockets, resolved):
+		v.Access, v.Rule, v.Source, v.words, v.style = "socket", "sockets "+resolved, "", "may connect", green
+	case decided.Access == policy.Write && decided.Key == policy.KeyScratch && fence.IsPrivate(resolved):
+		v.words, v.style = "private: the job writes its own, and never sees the machine's", yellow
+	case decided.Access == policy.Write:
+		v.words, v.style = "may read and write", green
+	case decided.Access == policy.Read:
+		v.words, v.style = "read-only", yellow
+	default:
+		v.words, v.style = "closed", red
+	}
+	if decided.Key == policy.KeyUngranted && policy.ProtectedName(resolved) == "" {
+		v.advice = "--read PATH or --write PATH grants it"
+	}
+	return v, nil
+}

@@ -74,6 +74,8 @@ func call[T any](ctx context.Context, c Client, name string, order Order, observ
 			_, _ = observer.Stderr.Write(f.Stderr)
 		case f.Waiting != "" && observer.Waiting != nil:
 			observer.Waiting(f.Waiting)
+		case f.Started != "" && observer.Started != nil:
+			observer.Started(f.Started)
 		}
 	}
 }

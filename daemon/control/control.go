@@ -19,7 +19,7 @@ type Service interface {
 	Info(ctx context.Context) (Info, error)
 	// Hold is Info, and starts no run for HoldFor. Repeat it until Runs is empty to drain the daemon.
 	Hold(ctx context.Context) (Info, error)
-	// Run runs a job and returns its record. If ctx ends first, the run goes on unobserved.
+	// Run runs a job and returns its record. If ctx ends first, a run that has started goes on unobserved.
 	Run(ctx context.Context, order Order, observer Observer) (store.Run, error)
 	// Stop begins to end the job's live run, and drops the one that waits.
 	Stop(ctx context.Context, job string) (Stopped, error)
@@ -49,12 +49,17 @@ type Order struct {
 	Trace bool   `json:"trace,omitempty"`
 	// Detach returns as soon as the run has started or has to wait, with a record that has no outcome yet.
 	Detach bool `json:"detach,omitempty"`
+	// Merged sends all output as stdout, in the order in which it was written.
+	Merged bool `json:"merged,omitempty"`
+	// Redirected are the files that the caller's output goes to, which the tripwire is not to report.
+	Redirected []string `json:"redirected,omitempty"`
 }
 
 // Observer follows a run. Any field may be nil.
 type Observer struct {
 	Stdout, Stderr io.Writer
 	Waiting        func(reason string)
+	Started        func(id string)
 }
 
 // Stopped says what Stop found.
@@ -68,6 +73,7 @@ type frame[T any] struct {
 	Stdout  []byte `json:"stdout,omitempty"`
 	Stderr  []byte `json:"stderr,omitempty"`
 	Waiting string `json:"waiting,omitempty"`
+	Started string `json:"started,omitempty"`
 	Result  *T     `json:"result,omitempty"`
 	Error   string `json:"error,omitempty"`
 	Hint    string `json:"hint,omitempty"`

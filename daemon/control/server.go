@@ -54,9 +54,10 @@ func route[T any](mux *http.ServeMux, name string, serve func(context.Context, O
 		}
 		out := &reply[T]{w: w}
 		result, err := serve(r.Context(), order, Observer{
-			Stdout:  writerFunc(func(p []byte) { out.send(frame[T]{Stdout: p}, false) }),
-			Stderr:  writerFunc(func(p []byte) { out.send(frame[T]{Stderr: p}, false) }),
+			Stdout:  &stream{func(p []byte) { out.send(frame[T]{Stdout: p}, false) }},
+			Stderr:  &stream{func(p []byte) { out.send(frame[T]{Stderr: p}, false) }},
 			Waiting: func(reason string) { out.send(frame[T]{Waiting: reason}, false) },
+			Started: func(id string) { out.send(frame[T]{Started: id}, false) },
 		})
 		if err != nil {
 			out.send(frame[T]{Error: err.Error(), Hint: hint.Of(err)}, true)
@@ -85,9 +86,9 @@ func (r *reply[T]) send(f frame[T], last bool) {
 	}
 }
 
-type writerFunc func([]byte)
+type stream struct{ send func([]byte) }
 
-func (write writerFunc) Write(p []byte) (int, error) {
-	write(p)
+func (s *stream) Write(p []byte) (int, error) {
+	s.send(p)
 	return len(p), nil
 }

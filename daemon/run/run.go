@@ -45,6 +45,7 @@ type Request struct {
 	// The job never gets these themselves, since a descriptor writes through any fence. Any may be nil.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	Redirected     []string // the files behind them, if those are in another process
 
 	Started func(store.Run)   // called once the run is on record
 	Alert   func(event.Event) // called for an escape and for a held request

@@ -112,7 +112,7 @@ func (a *attempt) shouldTrace() bool {
 }
 
 func (a *attempt) armTripwire(box *sandbox, canary string) (*tripwire.Wire, error) {
-	ignore := []string{a.Dirs.Data}
+	ignore := append([]string{a.Dirs.Data}, a.Redirected...)
 	for _, path := range []string{a.plan.Stdout, a.plan.Stderr, pathOfStream(a.Stdout), pathOfStream(a.Stderr)} {
 		if path != "" {
 			ignore = append(ignore, path)

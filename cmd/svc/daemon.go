@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon"
+	"svc/daemon/event"
+	"svc/systemd"
+)
+
+func newDaemonCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "daemon",
+		Short: "Run the daemon in the foreground",
+		Long: `Runs the daemon, which starts jobs when their triggers fire and picks up edits by
+itself. "svc install" has launchd or systemd run this for you.
+
+SIGINT or SIGTERM ends it: live runs get their stop_grace and are recorded as
+interrupted. SIGHUP makes it look at its files at once.`,
+		Example: `  svc daemon
+  svc daemon --config-dir ./config --state-dir ./state`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context()) },
+	}
+}
+
+func (a *app) daemonConfig() (c daemon.Config, err error) {
+	if c.Dirs, err = a.dirs(); err != nil {
+		return c, err
+	}
+	if c.Store, err = a.store(); err != nil {
+		return c, err
+	}
+	c.Events, err = a.events()
+	return c, err
+}
+
+func (a *app) serve(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed stderr must not end the runs
+	config, err := a.daemonConfig()
+	if err != nil {
+		return err
+	}
+	config.Version, config.Reload, config.Echo = version(), reload, a.echo(isTerminal(a.stderr))
+	config.Ready, config.Stopping = systemd.Ready, systemd.Stopping
+	config.Heartbeat, config.Alive = systemd.Heartbeat(), systemd.Alive
+	return daemon.Serve(ctx, config)
+}
+
+// echo prints the daemon's events. Only a person gets each run's: launchd never trims the file that it collects.
+func (a *app) echo(withRuns bool) func(event.Event) {
+	return func(e event.Event) {
+		if !withRuns && e.Outcome != "" {
+			return
+		}
+		what := e.Message
+		if what == "" && e.Outcome == "" {
+			what = strings.ReplaceAll(e.Event, "_", " ")
+		}
+		parts := slices.DeleteFunc([]string{e.Job, what, e.Outcome, e.Reason}, func(part string) bool { return part == "" })
+		line := strings.Join(parts, ": ")
+		if e.Hint != "" {
+			line += "; " + e.Hint
+		}
+		a.notef("%s %s", e.Time.Format(time.DateTime), a.shortText(line))
+	}
+}

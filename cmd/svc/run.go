@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon"
+	"svc/daemon/control"
+	"svc/daemon/event"
+	"svc/daemon/job"
+	"svc/daemon/run"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+func newRunCommand(a *app) *cobra.Command {
+	var order control.Order
+	var detached bool
+	cmd := &cobra.Command{
+		Use:   "run NAME",
+		Short: "Run a job now and stream its output",
+		Long: `Runs a job now, even a paused or disabled one: through the daemon if one is up,
+and otherwise by itself. Overlap, groups and quarantine hold either way; retries
+and "after" need the daemon. This is launchctl's kickstart.
+
+Ctrl-C stops the run. The exit code is 0 only if the run ends ok.`,
+		Example: `  svc run backup
+  svc run --trace backup
+  svc run --detach backup`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJobs,
+	}
+	cmd.Flags().BoolVarP(&order.Detach, "detach", "d", false, "return once it has started")
+	cmd.Flags().BoolVar(&order.Trace, "trace", false, "also log refused reads")
+	cmd.Flags().BoolVar(&detached, detachedFlag, false, "")
+	_ = cmd.Flags().MarkHidden(detachedFlag)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if args[0] == "." {
+			return hint.With(errors.New(`cannot run ".": it has no command of its own`), "svc exec -- COMMAND runs one in this folder")
+		}
+		j, err := a.loadJob(args[0])
+		if err != nil {
+			return err
+		}
+		if order.Job = j.Name; detached {
+			return a.runDetached(j, order.Trace)
+		}
+		record, err := a.runNow(j, order)
+		if err != nil {
+			return err
+		}
+		return a.reportRun(&record)
+	}
+	return cmd
+}
+
+func (a *app) runNow(j *job.Job, order control.Order) (store.Run, error) {
+	ctx := untilStopped()
+	observer := control.Observer{
+		Stdout: a.stdout, Stderr: a.stderr, Started: func(string) {},
+		Waiting: func(reason string) { a.notef("svc: %s is waiting: %s", j.Name, printable(reason)) },
+	}
+	record, err := a.runThroughDaemon(ctx, order, observer)
+	switch {
+	case !errors.Is(err, control.ErrDown):
+		return record, err
+	case order.Detach:
+		return a.detach(order)
+	default:
+		return a.runAlone(ctx, j, order.Trace, observer)
+	}
+}
+
+func (a *app) daemon() (control.Client, error) {
+	dirs, err := a.dirs()
+	return control.Client{StateDir: dirs.State}, err
+}
+
+// runThroughDaemon stops the run when ctx ends, and stays to hear how it ended.
+func (a *app) runThroughDaemon(ctx context.Context, order control.Order, observer control.Observer) (store.Run, error) {
+	client, err := a.daemon()
+	if err != nil {
+		return store.Run{}, err
+	}
+	order.Merged, order.Redirected = run.DescribeStreams(a.stdout, a.stderr)
+	var started atomic.Bool
+	observer.Started = func(string) { started.Store(true) }
+	connected, hangUp := context.WithCancel(context.Background())
+	defer hangUp()
+	defer context.AfterFunc(ctx, func() {
+		if !started.Load() {
+			hangUp() // the live run, if there is one, is somebody else's
+		} else if _, err := client.Stop(connected, order.Job); err != nil {
+			hangUp()
+		}
+	})()
+	record, err := client.Run(connected, order, observer)
+	if err != nil && ctx.Err() != nil && !started.Load() {
+		return store.Run{Job: order.Job, Outcome: store.Skipped, Reason: daemon.ReasonStopped}, nil
+	}
+	return record, err
+}
+
+func (a *app) runAlone(ctx context.Context, j *job.Job, trace bool, observer control.Observer) (store.Run, error) {
+	settings, err := a.settings()
+	if err != nil {
+		return store.Run{}, err
+	}
+	config, err := a.daemonConfig()
+	if err != nil {
+		return store.Run{}, err
+	}
+	config.Echo = func(e event.Event) {
+		if e.Level == event.Error {
+			a.notef("svc: %s", printable(e.Reason))
+		}
+	}
+	return daemon.RunAlone(ctx, config, settings, j, trace, observer)
+}
+
+// reportRun says how a run ended, or how far a detached one has come.
+func (a *app) reportRun(record *store.Run) error {
+	name := record.Job
+	switch {
+	case record.Live() && record.ID == "":
+		a.printf("%s is waiting: %s", name, printable(record.Reason))
+		return nil
+	case record.Live():
+		a.printf("started %s as run %s", name, record.ID)
+		a.notef("hint: svc logs -f %s follows it", name)
+		return nil
+	}
+	a.printDenials(record)
+	if record.Outcome == store.OK {
+		if isTerminal(a.stderr) {
+			a.notef("svc: %s: ok", name)
+		}
+		return nil
+	}
+	err := fmt.Errorf("%s: %s: %s", name, record.Outcome, record.Reason)
+	switch {
+	case record.Outcome == store.Escaped, record.NothingRan() && record.Reason == daemon.ReasonQuarantined:
+		return hint.With(err, "see svc escapes --job %s, then svc resume %s", name, name)
+	case record.NothingRan() && record.Reason == daemon.ReasonRunning:
+		return hint.With(err, "svc logs -f %s follows it, and svc stop %s ends it", name, name)
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"svc/daemon/control"
+	"svc/daemon/job"
+	"svc/daemon/notify"
+	"svc/daemon/run"
+	"svc/daemon/store"
+	"svc/daemon/watch"
+)
+
+// alertPatience is how long a command that has done its work stays for its alerts.
+const alertPatience = 10 * time.Second
+
+// RunAlone runs a job by hand in this process, for when no daemon is up. It takes its turn as the daemon's runs do,
+// and sends the same alerts. Retries and after are triggers, and so need the daemon.
+func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, trace bool, observer control.Observer) (store.Run, error) {
+	hub := watch.NewHub()
+	defer hub.Close()
+	setup := newSetup(c.Dirs, settings, realMachine(c, hub).runner(settings), func() map[string]*job.Job {
+		jobs := map[string]*job.Job{j.Name: j}
+		entries, _ := job.LoadAll(c.Dirs)
+		for _, entry := range entries {
+			if entry.Job != nil {
+				jobs[entry.Name] = entry.Job
+			}
+		}
+		return jobs
+	})
+	notifier := notify.New(c.Store, c.log)
+	defer notifier.Close(alertPatience)
+
+	release, reason, err := awaitTurn(ctx, c.Store, j, observer.Waiting)
+	if err != nil {
+		return store.Run{}, err
+	} else if release == nil {
+		skipped := store.Run{Job: j.Name, Trigger: triggerManual, Outcome: store.Skipped, Reason: reason}
+		return skipped, c.recordSkip(skipped)
+	}
+	defer release()
+	result := setup.carryOut(ctx, notifier, run.Request{
+		Job: j, Trigger: triggerManual, Trace: trace, Stdout: observer.Stdout, Stderr: observer.Stderr,
+		Started: func(begun store.Run) { observer.Started(begun.ID) },
+	})
+	if result.run.Outcome == store.OK {
+		c.skipFollowers(j.Name)
+	}
+	return result.run, result.err
+}
+
+// awaitTurn returns either the way to give the turn back, or the reason why there will be none.
+func awaitTurn(ctx context.Context, records *store.Store, j *job.Job, waiting func(string)) (release func(), reason string, err error) {
+	var leaveLine func()
+	for {
+		release, obstacle, err := takeTurn(records, j, triggerManual, j.Overlap == job.OverlapQueue)
+		if release != nil || err != nil || obstacle.pause == 0 {
+			return release, obstacle.reason, err
+		}
+		if leaveLine == nil {
+			if leaveLine, err = tryLock(records, "next", j.Name); leaveLine == nil {
+				return nil, reasonWaiting, err
+			}
+			defer leaveLine()
+			waiting(obstacle.reason)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ReasonStopped, nil
+		case <-time.After(obstacle.pause):
+		}
+	}
+}
+
+// skipFollowers tells the history of each job that is after leader why it did not follow.
+func (c Config) skipFollowers(leader string) {
+	names, _ := job.Names(c.Dirs)
+	for _, name := range names {
+		text, _ := job.ReadFile(c.Dirs.JobFile(name))
+		if !bytes.Contains(text, []byte("after")) {
+			continue // far cheaper than parsing every job
+		}
+		if j, err := job.Parse(c.Dirs, name, text); err == nil && j.Enabled && slices.Contains(j.After, leader) {
+			_ = c.recordSkip(store.Run{Job: name, Trigger: triggerAfter, Outcome: store.Skipped, Reason: "no daemon is running"})
+		}
+	}
+}

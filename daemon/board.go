@@ -1,0 +1,110 @@
+package daemon
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"svc/daemon/event"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+const (
+	publishPause   = 100 * time.Millisecond
+	problemRecords = "state-unwritable"
+)
+
+// board is what the daemon tells `svc status`: which jobs wait, and what is wrong with the daemon itself.
+type board struct {
+	problems  map[string]store.Problem // by code
+	shown     *store.Daemon
+	published time.Time
+}
+
+func faultEvent(kind, job string, err error) event.Event {
+	return event.Event{Level: event.Error, Event: kind, Job: job, Reason: err.Error(), Hint: hint.Of(err)}
+}
+
+// noteProblem raises a problem, or with nil clears it. Only a change is logged; it reports whether there was one.
+func (s *supervisor) noteProblem(code, job string, err error) bool {
+	old, raised := s.problems[code]
+	if err == nil {
+		if delete(s.problems, code); raised {
+			s.log(event.Event{Event: "problem_gone", Job: job, ID: code, Message: "no longer so: " + old.Message})
+		}
+		return raised
+	}
+	if raised && old.Message == err.Error() {
+		return false
+	}
+	s.problems[code] = store.Problem{Code: code, Message: err.Error(), Fix: hint.Of(err)}
+	e := faultEvent("problem", job, err)
+	e.ID = code
+	s.log(e)
+	return true
+}
+
+// noteRecording follows whether the state folder takes records. Without them nothing runs, so that alerts.
+func (s *supervisor) noteRecording(err error) {
+	if _, raised := s.problems[problemRecords]; raised && err != nil {
+		return
+	}
+	if s.noteProblem(problemRecords, "", err) && err != nil {
+		s.alert("problem", "jobs cannot run", err)
+	}
+}
+
+// noteWrite takes the result of a write outside the loop.
+func (s *supervisor) noteWrite(err error) {
+	if err != nil {
+		s.post(func() { s.noteRecording(err) })
+	}
+}
+
+func (s *supervisor) alert(kind, message string, err error) {
+	e := faultEvent(kind, "", err)
+	e.Message, e.Hint = message, cmp.Or(e.Hint, "svc doctor")
+	s.notifier.Alert(s.setup.Load().route(nil), e)
+}
+
+// publishSoon publishes, but not too often, and returns when to call it again.
+func (s *supervisor) publishSoon() time.Time {
+	quiet := len(s.line)+len(s.problems) == 0 && s.shown != nil && len(s.shown.Waiting)+len(s.shown.Problems) == 0
+	if quiet {
+		return time.Time{}
+	}
+	if next := s.published.Add(publishPause); s.now.Before(next) {
+		return next
+	}
+	s.publish()
+	return time.Time{}
+}
+
+func (s *supervisor) publish() {
+	s.published = s.now
+	news := store.Daemon{PID: os.Getpid(), Started: s.started, Waiting: map[string]store.Wait{}}
+	for _, r := range slices.AppendSeq(slices.Clone(s.line), maps.Keys(s.live)) {
+		if r.reason == "" || r.entry.waiting != r && r.entry.live != r {
+			continue
+		}
+		wait := store.Wait{Reason: r.reason}
+		if r.standby {
+			wait.Until = r.notBefore
+		}
+		news.Waiting[r.entry.name] = wait
+	}
+	for _, code := range slices.Sorted(maps.Keys(s.problems)) {
+		news.Problems = append(news.Problems, s.problems[code])
+	}
+	if s.shown != nil && maps.Equal(news.Waiting, s.shown.Waiting) && slices.Equal(news.Problems, s.shown.Problems) {
+		return
+	}
+	if err := s.Store.Publish(news); err != nil {
+		s.noteRecording(err)
+		return
+	}
+	s.shown = &news
+}

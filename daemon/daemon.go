@@ -1,0 +1,103 @@
+// Package daemon is the supervisor: triggers in, runs out.
+//
+// One goroutine, the loop, owns all that the supervisor knows. It never touches a job's paths or the settings
+// folder, where a macOS privacy prompt or a dead mount can block for ever, and it never waits for a sync.
+// Other goroutines do that work and post what they found.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"svc/daemon/control"
+	"svc/daemon/event"
+	"svc/daemon/job"
+	"svc/daemon/run"
+	"svc/daemon/schedule"
+	"svc/daemon/store"
+	"svc/daemon/watch"
+	"svc/hint"
+	"svc/policy"
+)
+
+// Config is what the daemon needs from its process.
+type Config struct {
+	Dirs    job.Dirs
+	Store   *store.Store
+	Events  *event.Log
+	Version string
+	// Echo gets the daemon's own events too, even when the log cannot be written.
+	Echo func(event.Event)
+
+	// For a service manager. Alive is called from the loop at each Heartbeat.
+	Ready, Alive, Stopping func()
+	Heartbeat              <-chan time.Time
+	// Reload makes the daemon look at its files at once.
+	Reload <-chan os.Signal
+}
+
+// runner carries out one run: a *run.Host.
+type runner interface {
+	Run(context.Context, run.Request) (store.Run, error)
+	Resolve(*job.Job) (*job.Plan, *policy.Policy, error)
+}
+
+// watcher is a *watch.Watch.
+type watcher interface {
+	Sync()
+	Close()
+}
+
+// machine is the world outside the state folder, which tests replace.
+type machine struct {
+	clock    func() time.Time
+	zone     func() *time.Location
+	online   func() bool
+	osBuild  func() string
+	selfTest func(context.Context) ([]store.Check, error)
+	runner   func(job.Settings) runner
+	watch    func([]watch.Target, func(watch.Change)) (watcher, error)
+	tidy     func()
+}
+
+func realMachine(c Config, hub *watch.Hub) machine {
+	return machine{
+		clock: time.Now, zone: schedule.MachineZone, online: online, osBuild: osBuild, selfTest: run.SelfTest, tidy: debug.FreeOSMemory,
+		runner: func(settings job.Settings) runner {
+			return &run.Host{Dirs: c.Dirs, Settings: settings, Store: c.Store, Events: c.Events, Watch: hub}
+		},
+		watch: func(targets []watch.Target, report func(watch.Change)) (watcher, error) {
+			w, err := hub.Watch(targets, report)
+			if err != nil {
+				return nil, err
+			}
+			return w, nil
+		},
+	}
+}
+
+// Serve is the daemon. When ctx ends it interrupts the live runs, records them, and returns.
+func Serve(ctx context.Context, c Config) error {
+	unlock, err := c.Store.LockDaemon()
+	if errors.Is(err, store.ErrDaemonRunning) {
+		other, _ := c.Store.Daemon()
+		return hint.With(fmt.Errorf("cannot start: a daemon is already running for %s (pid %d)", c.Dirs.State, other.PID),
+			"svc status shows its jobs; --state-dir gives a second daemon a folder of its own")
+	} else if err != nil {
+		return fmt.Errorf("cannot start: %w", err)
+	}
+	defer unlock()
+	hub := watch.NewHub()
+	defer hub.Close()
+	s := newSupervisor(c, realMachine(c, hub))
+	stop, err := control.Serve(c.Dirs.State, s)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return s.supervise(ctx)
+}

@@ -1,0 +1,18 @@
+package notify
+
+import (
+	"context"
+	"os/exec"
+
+	"svc/daemon/event"
+)
+
+// toDesktop hands the text over as arguments, so that it is never read as AppleScript. The title comes first
+// and starts with a letter, so none is read as an option either.
+func toDesktop(ctx context.Context, e event.Event) error {
+	title, body := wording(e)
+	return exec.CommandContext(ctx, "/usr/bin/osascript",
+		"-e", "on run argv",
+		"-e", "display notification (item 2 of argv) with title (item 1 of argv)",
+		"-e", "end run", title, body).Run()
+}

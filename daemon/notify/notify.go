@@ -1,0 +1,158 @@
+// Package notify tells a person what needs attention: on the desktop, through a command, or by a webhook.
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"svc/daemon/event"
+	"svc/daemon/job"
+	"svc/daemon/store"
+	"svc/hint"
+)
+
+const (
+	// FailedEvent is logged for each alert that could not be delivered.
+	FailedEvent = "notify_failed"
+
+	timeout = 30 * time.Second
+	// Each destination has a lane of its own, so one that hangs delays no other.
+	laneWidth  = 4
+	laneLength = 1000
+)
+
+// Route says where a job's alerts go.
+type Route struct {
+	job.Notify
+	Path  string // where the command is looked up, and its PATH
+	Proxy string // the settings' upstream proxy, for the webhook
+	// Vet gives an error for each of the files that some job could rewrite. If it is nil, all are accepted.
+	Vet func(files []string) map[string]error
+}
+
+// destination is one way to reach a person.
+type destination struct {
+	name, address string
+	send          func(context.Context, event.Event) error
+}
+
+func (r Route) destinations() (all []destination) {
+	if r.ToDesktop() {
+		all = append(all, destination{"desktop", "", toDesktop})
+	}
+	if len(r.Command) > 0 {
+		all = append(all, destination{"command", strings.Join(r.Command, "\x00"), r.toCommand})
+	}
+	if r.Webhook != "" {
+		all = append(all, destination{"webhook", r.Webhook, r.toWebhook})
+	}
+	return all
+}
+
+func (d destination) deliver(ctx context.Context, e event.Event) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := d.send(ctx, e)
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("it gave no answer in time")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot notify by %s: %w", d.name, err)
+	}
+	return nil
+}
+
+// Send delivers e everywhere that route leads, now and whatever its On says.
+func Send(ctx context.Context, route Route, e event.Event) error {
+	var errs []error
+	for _, d := range route.destinations() {
+		errs = append(errs, d.deliver(ctx, e.Stamped()))
+	}
+	return errors.Join(errs...)
+}
+
+// Notifier decides what is worth an alert, and delivers it in the background.
+type Notifier struct {
+	store *store.Store
+	log   func(event.Event)
+
+	ctx       context.Context
+	cancel    context.CancelFunc
+	sending   sync.WaitGroup
+	noDesktop sync.Once
+
+	mu    sync.Mutex
+	lanes map[string]*lane
+}
+
+type lane struct {
+	turns  chan struct{}
+	length int
+}
+
+// New returns a notifier that remembers its alerts in records, and reports its own failures to log.
+func New(records *store.Store, log func(event.Event)) *Notifier {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Notifier{store: records, log: log, ctx: ctx, cancel: cancel, lanes: map[string]*lane{}}
+}
+
+// Close waits for the alerts that are under way, and gives them up when its patience ends.
+func (n *Notifier) Close(patience time.Duration) {
+	defer time.AfterFunc(patience, n.cancel).Stop()
+	n.sending.Wait()
+	n.cancel()
+}
+
+// post sends e. If a command or webhook does not take it, undelivered is called.
+func (n *Notifier) post(route Route, e event.Event, undelivered func()) {
+	e = e.Stamped()
+	for _, d := range route.destinations() {
+		n.sending.Go(func() {
+			err := n.inLane(d, e)
+			if err == nil {
+				return
+			}
+			report := func() {
+				n.log(event.Event{Level: event.Warn, Event: FailedEvent, Job: e.Job, Run: e.Run, Reason: err.Error(), Hint: hint.Of(err)})
+			}
+			if d.name == "desktop" {
+				n.noDesktop.Do(report) // a server has none, and that is news only once
+				return
+			}
+			if undelivered != nil {
+				undelivered()
+			}
+			report()
+		})
+	}
+}
+
+func (n *Notifier) inLane(d destination, e event.Event) error {
+	key := d.name + d.address
+	n.mu.Lock()
+	l := n.lanes[key]
+	if l == nil {
+		l = &lane{turns: make(chan struct{}, laneWidth)}
+		n.lanes[key] = l
+	}
+	l.length++
+	full := l.length > laneLength
+	n.mu.Unlock()
+	defer func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if l.length--; l.length == 0 {
+			delete(n.lanes, key)
+		}
+	}()
+	if full {
+		return fmt.Errorf("cannot notify by %s: %d alerts are waiting for it already", d.name, laneLength)
+	}
+	l.turns <- struct{}{}
+	defer func() { <-l.turns }()
+	return d.deliver(n.ctx, e)
+}

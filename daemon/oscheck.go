@@ -1,0 +1,38 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"svc/daemon/event"
+	"svc/hint"
+)
+
+// checkOS proves the fence as soon as the system has been updated, since any update may change or remove what the
+// fence is made of. A build counts as seen only once it has passed.
+func (s *supervisor) checkOS(ctx context.Context) {
+	path, build := filepath.Join(s.Store.Dir(), "os-build"), s.osBuild()
+	if seen, _ := os.ReadFile(path); string(seen) == build+"\n" {
+		return
+	}
+	checks, err := s.selfTest(ctx)
+	for _, check := range checks {
+		if !check.OK && err == nil {
+			err = fmt.Errorf("%s: %s", check.Check, check.Detail)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		s.log(event.Event{Event: "self_test_passed", Message: "the fence holds on " + build})
+		s.noteWrite(os.WriteFile(path, []byte(build+"\n"), 0o600))
+	default:
+		err = hint.With(fmt.Errorf("the fence failed its self-test on %s: %w", build, err), "svc doctor")
+		s.post(func() {
+			s.noteProblem("self-test-failed", "", err)
+			s.alert("self_test_failed", "jobs will be refused on this system", err)
+		})
+	}
+}

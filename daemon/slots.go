@@ -1,0 +1,149 @@
+package daemon
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"svc/daemon/event"
+	"svc/daemon/schedule"
+	"svc/daemon/store"
+)
+
+// calendar is the supervisor's view of time.
+type calendar struct {
+	now      time.Time // by the wall clock, in the machine's zone
+	awake    time.Time // the same moment by the monotonic clock
+	zoneRead time.Time
+	nextSlot time.Time // of any job; it may be too early
+}
+
+// timetable is one job's place in its schedule.
+type timetable struct {
+	rule string    // the schedule that mark belongs to; "" while there is none
+	mark time.Time // slots up to here have been triggered
+	next time.Time
+
+	slotAbandoned bool // the daemon is stopping, and leaves a slot to the next one
+}
+
+// readClock notices sleep, a clock that was set, and a new time zone.
+func (s *supervisor) readClock() {
+	before, awake := s.now, time.Now()
+	zone := before.Location()
+	if awake.Sub(s.zoneRead) >= time.Second {
+		zone, s.zoneRead = s.zone(), awake
+	}
+	s.now = s.clock().Round(0).In(zone)
+	step := s.now.Sub(before) - awake.Sub(s.awake)
+	if s.awake = awake; before.IsZero() {
+		return
+	}
+	switch {
+	case zone != before.Location():
+		s.log(event.Event{Event: "clock_changed", Message: "the time zone is now " + s.now.Format("MST, -07:00")})
+		s.reconsiderSlots()
+	case step > time.Minute:
+		s.log(event.Event{Event: "clock_changed", Message: "the machine slept, or its clock went ahead, by " + step.Round(time.Second).String()})
+	}
+	if step < -time.Second {
+		s.log(event.Event{Event: "clock_changed", Message: "the clock went back by " + (-step).Round(time.Second).String()})
+		s.reconsiderSlots()
+		// A delay is as long as it was meant to be, whatever the clock says.
+		for _, r := range s.line {
+			if !r.notBefore.IsZero() {
+				r.notBefore = r.notBefore.Add(step)
+			}
+		}
+		s.heldUntil, s.published, s.tidyAt = s.heldUntil.Add(step), time.Time{}, time.Time{}
+	}
+}
+
+func (s *supervisor) reconsiderSlots() {
+	for _, e := range s.entries {
+		s.reconsider(e)
+	}
+}
+
+func (s *supervisor) reconsider(e *entry) {
+	if e.next = (time.Time{}); e.rule != "" {
+		e.next, s.nextSlot = s.now, s.now
+	}
+}
+
+// setSchedule follows a change of the job's file. Slots of a new schedule that are already past were never missed.
+func (s *supervisor) setSchedule(e *entry) {
+	rule := ""
+	if e.armed() && !e.job.Schedule.IsZero() {
+		if rule = e.job.Schedule.String(); e.job.Schedule.Zone != nil {
+			rule += " in " + e.job.Schedule.Zone.String()
+		}
+	}
+	if rule != e.rule {
+		if e.rule = rule; e.mark.Before(s.now) {
+			e.mark = s.now
+		}
+		s.saveMark(e)
+	}
+	s.reconsider(e)
+}
+
+func (s *supervisor) fireSlots() {
+	if s.nextSlot.IsZero() || s.now.Before(s.nextSlot) || s.stopping {
+		return
+	}
+	s.nextSlot = time.Time{}
+	for _, e := range s.entries {
+		if !e.next.IsZero() && !s.now.Before(e.next) {
+			s.fireSlot(e)
+			e.next = e.job.Schedule.Upcoming(e.mark, s.now)
+		}
+		s.nextSlot = sooner(s.nextSlot, e.next)
+	}
+}
+
+func (s *supervisor) fireSlot(e *entry) {
+	decision := e.job.Schedule.Due(e.mark, s.now, e.job.CatchUp)
+	moved := !decision.Mark.Equal(e.mark)
+	e.mark = decision.Mark
+	r := &request{entry: e, trigger: triggerSchedule, due: decision.Mark, inherited: decision.Mark.Before(s.started)}
+	missed := decision.Verdict != schedule.Run || r.inherited
+	switch {
+	case decision.Verdict == schedule.Wait:
+		if moved {
+			s.saveMark(e)
+		}
+	case !missed:
+		s.submit(r)
+	case e.job.CatchUp == 0:
+		s.skip(r, `missed while asleep, off or stopped, and catch_up is "none"`)
+	case s.now.Sub(r.due) > e.job.CatchUp:
+		s.skip(r, fmt.Sprintf("missed while asleep, off or stopped, by more than catch_up (%s)", schedule.FormatDuration(e.job.CatchUp)))
+	default:
+		r.trigger = triggerCatchUp
+		s.submit(r)
+	}
+}
+
+// saveMark stores how far the schedule has been dealt with. A slot that has not started yet is not: if the daemon
+// ends now, the next one catches it up. Between a run's start and this, the run's own record holds the slot.
+func (s *supervisor) saveMark(e *entry) {
+	open := func(r *request) bool { return r != nil && !r.due.IsZero() && r.id == "" }
+	if e.gone || open(e.live) || open(e.waiting) || e.slotAbandoned {
+		return
+	}
+	name, rule, mark := e.name, e.rule, e.mark
+	s.clerk.add("mark "+name, func() {
+		s.noteWrite(s.Store.UpdateJob(name, func(state *store.JobState) { state.Schedule, state.LastSlot = rule, mark }))
+	})
+}
+
+// slotTaken tells whether the last daemon started r's slot and was killed before it could store its mark.
+func (s *supervisor) slotTaken(r *request) bool {
+	if !r.inherited {
+		return false
+	}
+	const recent = 25 // more than the skips that are kept
+	runs, _ := s.Store.History(r.entry.name, recent)
+	return slices.ContainsFunc(runs, func(run store.Run) bool { return !run.NothingRan() && run.Due.Equal(r.due) })
+}

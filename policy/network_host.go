@@ -41,7 +41,7 @@ func ParseHostPattern(text string) (HostPattern, error) {
 	} else if name != "*" && !isPlainName(strings.TrimPrefix(name, "*.")) {
 		return bad("is not a host name or an IP address", forms)
 	}
-	return HostPattern{foldLocalhost(name), port}, nil
+	return HostPattern{FoldLocalhost(name), port}, nil
 }
 
 // SplitHost splits "host", "host:port", "[v6]:port" or a bare IPv6 address. With no port it returns 0.
@@ -89,7 +89,7 @@ func (p HostPattern) Matches(host string, port int) bool {
 	if p.IsWildcard() {
 		return strings.HasSuffix(host, p.Name[1:])
 	}
-	return foldLocalhost(host) == p.Name
+	return FoldLocalhost(host) == p.Name
 }
 
 func (p HostPattern) ports() []int {
@@ -106,7 +106,8 @@ func (p HostPattern) specificity() int {
 	return math.MaxInt32
 }
 
-func foldLocalhost(host string) string {
+// FoldLocalhost returns "localhost" for its two addresses, and any other host as it is.
+func FoldLocalhost(host string) string {
 	if host == "127.0.0.1" || host == "::1" {
 		return "localhost"
 	}

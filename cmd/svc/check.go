@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,9 @@ func (a *app) check(ctx context.Context, host *run.Host, name string) checkResul
 		var record store.Run
 		record, err = host.Check(ctx, j)
 		result.Proof = append(result.Proof, record.Proof...)
+		if plan, err := j.Expand(host.Dirs, host.Settings, job.Instance{}); err == nil {
+			result.Warnings = run.Warnings(runtime.GOOS, plan)
+		}
 	}
 	if result.OK, result.err = err == nil, err; err != nil {
 		result.Error = new(hint.Line(err))

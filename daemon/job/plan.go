@@ -43,8 +43,9 @@ type Plan struct {
 
 	Harmless []string // absolute globs, globs that start with **, and hosts
 	Logins   []Login
-	Links    map[string]string // a symlink to make, and its target
-	Files    map[string]string // a file to make if it is missing, and its text
+	Links    map[string]string  // a symlink to make, and its target
+	Files    map[string]string  // a file to make if it is missing, and its text
+	Settings map[string]Excerpt // a JSON file, and what to copy into it
 }
 
 // Expand makes the plan of one run. It reads the user's presets and nothing else.
@@ -218,6 +219,9 @@ func (p *Plan) addPreset(x *expander, from *preset) {
 		p.Logins = append(p.Logins, login)
 	}
 	p.Files = expandMap(x, p.Files, from.files, "files")
+	for file, e := range from.settings {
+		p.Settings = overlay(p.Settings, map[string]Excerpt{x.path(file, "settings", file): {x.path(e.From, "settings", file, "from"), e.Keys}})
+	}
 	links := make(map[string]string, len(from.links))
 	for link, target := range from.links {
 		links[link] = x.path(target, "links", link)

@@ -27,6 +27,13 @@ type preset struct {
 	harmless      []string
 	login         Login
 	links, files  map[string]string
+	settings      map[string]Excerpt
+}
+
+// Excerpt is the part of one of the user's JSON files that a job gets a copy of.
+type Excerpt struct {
+	From string
+	Keys []string
 }
 
 // Login says what a preset's program needs in order to be logged in: any one of Secrets and Files.
@@ -42,6 +49,14 @@ var presetKeys = sync.OnceValue(func() table[preset] {
 		newKey("files", paths(), func(l *Login) *[]string { return &l.Files }, "Files that log the program in."),
 		newKey("help", anyText(), func(l *Login) *string { return &l.Help }, "What to tell a user who has none of them."),
 	}
+	excerptKeys := table[Excerpt]{
+		newKey("from", path(), func(e *Excerpt) *string { return &e.From }, "The user's file."),
+		newKey("keys", listOf(anyText()), func(e *Excerpt) *[]string { return &e.Keys }, "The top-level keys to copy."),
+	}
+	excerpt := kind[Excerpt]{schema: excerptKeys.schema, read: func(raw any) (e Excerpt, err error) {
+		err = excerptKeys.read(&e, raw)
+		return e, err
+	}}
 	return slices.Concat(table[preset]{
 		versionKey[preset](),
 		newKey("description", anyText(), func(p *preset) *string { return &p.description }, "What the preset gives."),
@@ -52,6 +67,8 @@ var presetKeys = sync.OnceValue(func() table[preset] {
 			"Symlinks to make in $SVC_STATE, each with its target."),
 		newKey("files", mapOf(checkPath, anyText()), func(p *preset) *map[string]string { return &p.files },
 			"Files to make in $SVC_STATE if they are missing, each with its text."),
+		newKey("settings", mapOf(checkPath, excerpt), func(p *preset) *map[string]Excerpt { return &p.settings },
+			"JSON files in $SVC_STATE that get some keys of the user's before each run."),
 		tableKey("linux", bundleKeys(), func(p *preset) *Bundle { return &p.linux }, "More for Linux only."),
 		tableKey("darwin", bundleKeys(), func(p *preset) *Bundle { return &p.darwin }, "More for macOS only."),
 	}, embedded(bundleKeys(), func(p *preset) *Bundle { return &p.Bundle }))

@@ -112,5 +112,5 @@ func (t *nameTable) hostAt(addr netip.Addr) string {
 	if name, ok := t.names[addr]; ok {
 		return name
 	}
-	return addr.String()
+	return policy.FoldLocalhost(addr.String())
 }

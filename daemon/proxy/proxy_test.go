@@ -137,7 +137,7 @@ func TestDirectConnections(t *testing.T) {
 	if got, err := io.ReadAll(f.send(f.direct, "127.0.0.1:"+port+"\n")); err == nil {
 		t.Errorf("a refusal looked like an answer: %q", got)
 	}
-	f.wantDenied("resolve data.git.test: not in hosts", "connect git.test: port not in hosts", "connect 127.0.0.1:"+port+": not in hosts")
+	f.wantDenied("resolve data.git.test: not in hosts", "connect git.test: port not in hosts", "connect localhost:"+port+": not in hosts")
 }
 
 func TestPassword(t *testing.T) {

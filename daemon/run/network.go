@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 
 	"svc/daemon/event"
 	"svc/daemon/fence"
@@ -86,6 +87,21 @@ func (a *attempt) ask(ctx context.Context, tried proxy.Attempt) bool {
 		a.warn("log_failed", a.log(e))
 	}
 	return approved
+}
+
+// Warnings returns what a job's owner should know of its network on a system, before the night shows it.
+func Warnings(system string, plan *job.Plan) []string {
+	opened := func(l policy.Layer) bool { return len(l.ReadHosts) > 0 || l.Inspect }
+	own := slices.DeleteFunc(slices.Clone(plan.Layers), func(l policy.Layer) bool { return l.Preset })
+	inspects := slices.ContainsFunc(own, opened)
+	for _, s := range plan.Secrets {
+		inspects = inspects || len(s.Hosts) > 0 && !s.Optional // the presets see to their own programs
+	}
+	if system != "darwin" || !inspects {
+		return nil
+	}
+	return []string{"on macOS, Go programs other than gh, and programs that use Apple's TLS, do not trust the run's CA, " +
+		"so they cannot reach read_hosts or hosts with secrets at https://HOST; give them http://HOST:443, and svc adds the TLS"}
 }
 
 // readGranted reads a file for the job only if the job could read it itself.

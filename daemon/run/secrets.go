@@ -132,15 +132,8 @@ func (a *attempt) findTrusted(argv []string) (string, error) {
 	home := strings.NewReplacer("~/", a.Dirs.Home+"/", "$HOME/", a.Dirs.Home+"/")
 	words := strings.FieldsFunc(home.Replace(strings.Join(argv[1:], " ")), func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;<>|&()", r) })
 	for _, word := range slices.Concat([]string{program}, argv[1:], words) {
-		if !filepath.IsAbs(word) || policy.Within(word, "/dev") {
-			continue
-		}
-		resolved, links, _ := policy.RealPath(word) // what does not resolve cannot be run or read
-		paths := []string{resolved}
-		for _, link := range links {
-			paths = append(paths, link.Path)
-		}
-		if slices.ContainsFunc(paths, func(path string) bool { return path != "" && (a.mayUse(path, policy.Write) || a.otherWriter(path) != "") }) {
+		resolved, _, err := policy.RealPath(word)
+		if filepath.IsAbs(word) && err == nil && (a.policy.CouldRewrite(word) || a.otherWriter(resolved) != "") {
 			return "", hint.With(fmt.Errorf("its command runs outside the fence, and a job could change %s", word),
 				"move that out of every job's dir and write paths")
 		}

@@ -1,0 +1,80 @@
+//go:build agents
+
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// The test's own internet: a network namespace with one address, to which these names lead.
+const (
+	worldAddress = "203.0.113.1"
+	worldNames   = "api.anthropic.com api.openai.com generativelanguage.googleapis.com github.com api.github.com git.test www.wild.test"
+	worldVar     = "SVC_TEST_WORLD"
+)
+
+// enterWorld runs as root in new network and mount namespaces, and starts its arguments as an ordinary user.
+const enterWorld = `set -e
+ip link set lo up
+ip address add ` + worldAddress + `/32 dev lo
+echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
+printf '127.0.0.1 localhost inner.wild.test\n%s\n' '` + worldAddress + " " + worldNames + `' >hosts
+{ cat /etc/passwd; echo "nightly:*:54321:54321::$PWD:/bin/bash"; } >passwd
+mount --bind hosts /etc/hosts
+mount --bind passwd /etc/passwd
+chown -R 54321:54321 .
+exec setpriv --reuid 54321 --regid 54321 --clear-groups "$@"
+`
+
+// TestAgents runs testdata/agents with the real claude, codex, gemini, gh and sshd. $SCRIPT picks scripts by name.
+func TestAgents(t *testing.T) {
+	if world := os.Getenv(worldVar); world != "" {
+		buildSvc = sync.OnceValue(func() error { return os.Symlink(filepath.Join(world, "bin"), binDir()) })
+		serveWorld(t, world)
+		runScripts(t, "scripts")
+		return
+	}
+	if os.Geteuid() != 0 {
+		t.Skip("making the test's network takes root")
+	}
+	path := []string{"/usr/bin", "/bin", "/usr/sbin"}
+	for _, program := range []string{"claude", "codex", "gemini", "gh"} {
+		found, err := exec.LookPath(program)
+		if err != nil {
+			t.Fatal(err)
+		}
+		path = append(path, filepath.Dir(found))
+	}
+
+	// The user gets copies, since root's files may be closed to it.
+	world, err := os.MkdirTemp("/var/tmp", "world") //nolint:usetesting // /tmp is private inside the fence
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(world)
+	self, _ := os.Executable()
+	node, _ := exec.LookPath("node")
+	copies := exec.Command("sh", "-ec", `mkdir "$0/bin"; cp "$1" "$2" "$0/bin"; cp "$3" "$0/test"
+		cp -r testdata/agents "$0/scripts"; cp -r ../../configs/examples "$0"`, world, svcBinary(t), node, self)
+	if out, err := copies.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+
+	// One at a time, since the scripts share the hosts.
+	inner := exec.Command("sh", "-c", enterWorld, "sh", "./test", "-test.parallel=1", "-test.run=^TestAgents$/"+os.Getenv("SCRIPT"))
+	if testing.Verbose() {
+		inner.Args = append(inner.Args, "-test.v")
+	}
+	inner.Dir, inner.Env = world, []string{worldVar + "=" + world, "HOME=" + world, "PATH=" + strings.Join(path, ":")}
+	inner.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
+	out, err := inner.CombinedOutput()
+	if t.Logf("%s", out); err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,24 @@
+//go:build agents
+
+package proxy
+
+import (
+	"context"
+	"net"
+	"strings"
+	"testing"
+)
+
+// What a Mac's gh gets, tried with this system's: it is given no CA.
+func TestGHUsesTheSocket(t *testing.T) {
+	f := newFixture(t)
+	api := f.web("api.github.com", true, judge)
+	standIn := f.bind("api.github.com")
+	f.transport().DialContext = func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("tcp", strings.Replace(api, "api.github.com", "127.0.0.1", 1))
+	}
+	f.start()
+	env := map[string]string{"GH_CONFIG_DIR": f.introduce("darwin", map[string]string{})["GH_CONFIG_DIR"], "GH_TOKEN": standIn, "HOME": t.TempDir()}
+	env["HTTPS_PROXY"] = "http://" + f.direct // which takes no CONNECT, so that a gh that ignored the socket gets nowhere
+	f.want(shell(env, `gh api user -H "Authorization: Bearer $GH_TOKEN"`), "real")
+}

@@ -1,0 +1,63 @@
+package proxy
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func (f *fixture) introduce(system string, env map[string]string) map[string]string {
+	dir := must(os.MkdirTemp("/tmp", "svc")) //nolint:usetesting // a socket's path must be short
+	f.tb.Cleanup(func() { _ = os.RemoveAll(dir) })
+	if err := f.Introduce(Clients{OS: system, Address: f.proxy, Env: env, Dir: dir, DirInside: dir, ReadFile: os.ReadFile}); err != nil {
+		f.tb.Fatal(err)
+	}
+	return env
+}
+
+func shell(env map[string]string, script string) string {
+	cmd := exec.Command("sh", "-c", script)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
+	for name, value := range env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	out, _ := cmd.CombinedOutput()
+	return string(out)
+}
+
+func TestCAIsAddedOnlyWhereNeeded(t *testing.T) {
+	f := newFixture(t)
+	f.grant(false, "a.test").start()
+	if env := f.introduce("linux", map[string]string{}); env["SSL_CERT_FILE"] != "" || env["https_proxy"] != "http://"+f.proxy {
+		t.Errorf("got %v", env)
+	}
+
+	own := filepath.Join(t.TempDir(), "own.pem")
+	if err := os.WriteFile(own, []byte("the job's own\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	env := f.grant(true, "localhost:1").introduce("linux", map[string]string{"SSL_CERT_FILE": own})
+	f.want(shell(env, `cat "$CURL_CA_BUNDLE"; echo "$NO_PROXY"`), string(must(f.CA()))+"the job's own\nlocalhost")
+	if env := f.introduce("darwin", map[string]string{}); env["NO_PROXY"] != "" {
+		t.Error("a read-only local port would be dialled past the proxy")
+	}
+}
+
+func TestSSHProxyCommand(t *testing.T) {
+	f := newFixture(t, func(c *Config) { c.Password = "right" })
+	name, port, _ := strings.Cut(f.tcp("git.test", func(conn net.Conn) {
+		_, _ = io.WriteString(conn, "got "+must(bufio.NewReader(conn).ReadString('\n')))
+	}), ":")
+	f.grant(false, name+":"+port).start()
+	env := f.introduce("darwin", map[string]string{})
+	f.want(env["GIT_SSH_COMMAND"], `ProxyCommand=/bin/bash "$SVC_CONNECT" %h %p`)
+	// Like ssh, this keeps its end open until the answer has come.
+	const talk = `cd "${SVC_CONNECT%/*}"; mkfifo "$$"; exec 4>&1; { echo hello; cat "$$" >&4; } | bash "$SVC_CONNECT" >"$$" `
+	f.want(shell(env, talk+name+" "+port), "got hello")
+	f.want(shell(env, `bash "$SVC_CONNECT" other.test 22`), "svc refused")
+}

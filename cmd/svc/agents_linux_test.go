@@ -25,7 +25,7 @@ ip link set lo up
 ip address add ` + worldAddress + `/32 dev lo
 echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
 printf '127.0.0.1 localhost inner.wild.test\n%s\n' '` + worldAddress + " " + worldNames + `' >hosts
-{ cat /etc/passwd; echo "nightly:*:54321:54321::$PWD:/bin/bash"; } >passwd
+{ cat /etc/passwd; echo "nightly:*:54321:54321::$PWD/home:/bin/bash"; } >passwd
 mount --bind hosts /etc/hosts
 mount --bind passwd /etc/passwd
 chown -R 54321:54321 .

@@ -66,7 +66,7 @@ func serveWorld(t *testing.T, dir string) {
 	scriptCommands["world"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		work.Store(new(ts.Getenv("WORK")))
 		ts.Setenv("SSL_CERT_FILE", ca)
-		ts.Setenv("EXAMPLES", filepath.Join(dir, "examples"))
+		ts.Setenv("WORLD", dir)
 		ts.Check(os.WriteFile(ts.MkAbs("model-key"), []byte(modelKey), 0o600))
 		ts.Check(os.WriteFile(ts.MkAbs("github-token"), []byte(githubToken), 0o600))
 	}

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -102,6 +104,17 @@ func Warnings(system string, plan *job.Plan) []string {
 	}
 	return []string{"on macOS, Go programs other than gh, and programs that use Apple's TLS, do not trust the run's CA, " +
 		"so they cannot reach read_hosts or hosts with secrets at https://HOST; give them http://HOST:443, and svc adds the TLS"}
+}
+
+// sshSettings opens what ssh needs beside an agent: known hosts, its settings and public keys. No private key is among them.
+func sshSettings(home string) policy.Layer {
+	dir := filepath.Join(home, ".ssh")
+	names, _ := fs.Glob(os.DirFS(dir), "*.pub") // the pattern is valid
+	layer := policy.Layer{Source: "ssh-agent", Preset: true}
+	for _, name := range append(names, "known_hosts", "config") {
+		layer.Read = append(layer.Read, filepath.Join(dir, name))
+	}
+	return layer
 }
 
 // readGranted reads a file for the job only if the job could read it itself.

@@ -110,6 +110,7 @@ func (a *attempt) resolve(system string) (err error) {
 	if slices.ContainsFunc(req.Layers, func(l policy.Layer) bool { return slices.Contains(l.Sockets, "ssh-agent") }) {
 		req.SSHAgent = findSSHAgent()
 		a.plan.Env["SSH_AUTH_SOCK"] = req.SSHAgent
+		req.Layers = append(slices.Clone(req.Layers), sshSettings(a.Dirs.Home))
 	}
 	if a.policy, err = policy.Resolve(req); err != nil {
 		return fmt.Errorf("cannot resolve the fence: %w", err)

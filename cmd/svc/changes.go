@@ -97,7 +97,12 @@ func (a *app) currentDirOf(name string) string {
 
 func (c *runChanges) jobName() string { return job.DisplayName(c.run.Job) }
 
-func (c *runChanges) subject() string { return fmt.Sprintf("run %s of %s", c.run.ID, c.jobName()) }
+func (c *runChanges) subject() string {
+	if job.IsExecName(c.run.Job) {
+		return "run " + c.run.ID
+	}
+	return fmt.Sprintf("run %s of %s", c.run.ID, c.jobName())
+}
 
 func (c *runChanges) heading() string {
 	return fmt.Sprintf("%s (%s, %s)", c.subject(), c.run.Started.Local().Format(time.DateTime), c.run.Outcome)
@@ -105,7 +110,7 @@ func (c *runChanges) heading() string {
 
 // noteNothing says why there is nothing to do, and points to the last run before this one that is still in effect.
 func (c *runChanges) noteNothing(command, why string) {
-	c.app.notef("Run %s of %s %s.", c.run.ID, c.jobName(), why)
+	c.app.notef("The %s %s.", c.subject(), why)
 	if i := slices.IndexFunc(c.history, func(r store.Run) bool { return r.ID < c.run.ID && r.Changed > 0 && !r.Undone }); i >= 0 {
 		c.app.notef("hint: an earlier run changed %s: svc %s %s --run %s", plural(c.history[i].Changed, "file"), command, c.jobName(), c.history[i].ID)
 	}

@@ -89,14 +89,13 @@ func (u *undoer) undo() error {
 	if !plan.Possible() || !plan.Whole() && plan.Empty() {
 		return u.refusal(plan)
 	}
-	if plan.Empty() {
-		u.report(plan)
+	if !plan.Empty() {
+		u.printPlan(plan)
+	}
+	if u.dryRun {
 		return nil
 	}
-	if u.printPlan(plan); u.dryRun {
-		return nil
-	}
-	if !u.yes {
+	if !u.yes && !plan.Empty() {
 		if agreed, err := u.app.confirm("Undo?"); err != nil {
 			return err
 		} else if !agreed {
@@ -147,7 +146,9 @@ func (u *undoer) printPlan(plan *undo.Plan) {
 		if g.IsFolder {
 			name += "/"
 		}
-		if g.Count > 1 {
+		if g.InPart {
+			name = plural(g.Count, "file") + " in " + name
+		} else if g.Count > 1 {
 			count = plural(g.Count, "file")
 		}
 		switch g.Kind {

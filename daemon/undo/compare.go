@@ -27,6 +27,8 @@ func (m *Manifest) inspect() (*inspector, error) {
 // isAfter reports whether the path still is as the run left it.
 func (in *inspector) isAfter(c *Change, now *State) bool {
 	switch {
+	case c.staged != "":
+		return now.Mode == c.After.Mode && in.stagedDigest(c.Path, now) == c.staged
 	case c.Late || !now.looksLike(&c.After):
 		return false
 	case !now.IsFile():

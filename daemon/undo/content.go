@@ -31,7 +31,10 @@ func (d realFS) read(path string, size int64) (string, bool) {
 	defer f.Close()
 	content := make([]byte, size+1)
 	n, _ := io.ReadFull(f, content)
-	return string(content[:n]), int64(n) == size
+	if int64(n) != size {
+		return "", false
+	}
+	return string(content[:n]), true
 }
 
 // copyFile makes a new file.

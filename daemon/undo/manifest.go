@@ -37,6 +37,7 @@ type Change struct {
 	blob       int    // where the old content is, if it is not in the file at At
 	newContent string // of a small file
 	hasContent bool
+	staged     string // the digest of a git index
 }
 
 // Summary is what a run's record says about its changes.
@@ -84,7 +85,7 @@ func (m *Manifest) encode() []byte {
 	e.header(manifestFile).num(int64(len(m.Changes))).flag(m.Incomplete).end()
 	for _, c := range m.Changes {
 		e.text(c.Path).state(&c.Before).state(&c.After).text(c.At).flag(c.Lost).flag(c.Late)
-		e.num(int64(c.blob)).flag(c.hasContent).text(c.newContent).end()
+		e.num(int64(c.blob)).flag(c.hasContent).text(c.newContent).text(c.staged).end()
 	}
 	return e.buf
 }
@@ -99,7 +100,7 @@ func decodeManifest(text string) (*Manifest, error) {
 	previous := "/"
 	for d.end() && d.more() {
 		c := &Change{Path: d.path(), Before: d.state(), After: d.state(), At: d.path(), Lost: d.flag(), Late: d.flag()}
-		c.blob, c.hasContent, c.newContent = int(d.num()), d.flag(), d.text()
+		c.blob, c.hasContent, c.newContent, c.staged = int(d.num()), d.flag(), d.text(), d.text()
 		d.bad = d.bad || c.Path <= previous
 		m.Changes, previous = append(m.Changes, c), c.Path
 	}

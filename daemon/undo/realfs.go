@@ -239,22 +239,6 @@ func (d realFS) remove(path string, isDir bool) error {
 	return err
 }
 
-// removeTree removes one of undo's own folders, which may hold clones of read-only ones.
-func (d realFS) removeTree(dir string) error {
-	entries, err := d.list(dir)
-	if missing(err) {
-		return nil
-	}
-	for _, e := range entries {
-		if e.IsDir() {
-			err = errors.Join(err, d.removeTree(child(dir, e.name)))
-		} else {
-			err = errors.Join(err, d.remove(child(dir, e.name), false))
-		}
-	}
-	return errors.Join(err, d.remove(dir, true))
-}
-
 func linkAt(fromDir int, fromName string, toDir int, toName string) error {
 	return unix.Linkat(fromDir, fromName, toDir, toName, 0)
 }

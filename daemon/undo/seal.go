@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"svc/daemon/disk"
 )
 
 // The manifest holds the new content of this many files, so that a diff outlasts later edits.
@@ -184,14 +186,15 @@ func (m *Manifest) keepNewContent(d realFS) {
 			if !c.After.IsFile() || c.Before.IsFile() != edited || c.Late {
 				continue
 			}
+			c.staged = d.stagedDigest(c.Path, &c.After)
 			if files > 0 && c.After.Size <= min(room, maxKeptSize) {
 				if gitFolder(c.Path) == "" || len(m.Changes) <= maxKeptFiles {
 					c.newContent, c.hasContent = d.read(c.Path, c.After.Size)
 					files, room = files-1, room-c.After.Size
 				}
 			}
-			if !c.hasContent {
-				c.newContent, newest = "", max(newest, c.After.Ctime)
+			if !c.hasContent && c.staged == "" {
+				newest = max(newest, c.After.Ctime)
 			}
 		}
 	}
@@ -219,7 +222,7 @@ func (m *Manifest) write() error {
 // tidy removes all that the manifest does not need.
 func (m *Manifest) tidy(d realFS, l *ledger) error {
 	if len(m.Changes) == 0 {
-		return d.removeTree(m.folder)
+		return disk.RemoveTree(m.folder)
 	}
 	needed := make([]bool, len(l.originals)+1)
 	for _, c := range m.Changes {
@@ -233,7 +236,7 @@ func (m *Manifest) tidy(d realFS, l *ledger) error {
 		}
 		return nil
 	})
-	return errors.Join(d.removeTree(child(m.folder, snapshotDir)), os.Remove(child(m.folder, journalFile)))
+	return errors.Join(disk.RemoveTree(child(m.folder, snapshotDir)), os.Remove(child(m.folder, journalFile)))
 }
 
 func (m *Manifest) summary() Summary {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"svc/daemon/disk"
 )
 
 // Snapshot saves the roots, less the skipped paths, before a run on a system that has no gate. It clones them where
@@ -46,7 +48,7 @@ func snapshot(dir string, roots []string, budget int64, skip []string, clone fun
 	}
 	if s.stopped {
 		s.Close()
-		if err := d.removeTree(s.dir); err != nil || budget <= 0 {
+		if err := disk.RemoveTree(s.dir); err != nil || budget <= 0 {
 			return nil, err
 		}
 		return nil, fmt.Errorf("cannot take a snapshot for undo: the disk is full, or the write grants hold over %d files", maxRecords)
@@ -75,7 +77,7 @@ func (s *snapshotter) saveRoot(root string, budget int64, clone func(d realFS, f
 				content = inClone
 				s.write(&record{kind: recordCloned, path: root, number: budget})
 			} else {
-				_ = s.removeTree(tree)
+				_ = disk.RemoveTree(tree)
 			}
 		}
 		s.saveTree(root, state, content)

@@ -66,7 +66,7 @@ func (d disk) resolve(path string) (place, error) {
 			e = d.lstat(next)
 		}
 		if e.target == "" {
-			at.path, at.exists, at.mode = next, e.exists, e.mode
+			at.path, at.exists, at.mode = withoutFirmlink(next, DataVolume), e.exists, e.mode
 			continue
 		}
 		if at.links = append(at.links, Link{Path: next, Target: e.target}); len(at.links) > maxLinks {

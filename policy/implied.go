@@ -18,6 +18,7 @@ func (r *resolver) addImplied() error {
 			}
 		}
 	}
+	r.implyKeychain()
 	for _, path := range r.req.Inputs {
 		r.imply(path, "after", true)
 	}

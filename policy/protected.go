@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -224,18 +225,22 @@ func matchComponent(want, got string) bool {
 }
 
 // Fold maps the spellings that a case-insensitive filesystem takes for one name onto one string.
-// Such filesystems also read the long s as s, and skip zero-width characters.
+// Such filesystems also read the long s as s and a ligature as its letters, and skip zero-width characters.
 func Fold(s string) string {
 	if isASCII(s) {
 		return strings.ToLower(s)
 	}
-	return strings.Map(func(r rune) rune {
+	return ligatures().Replace(strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return unicode.ToLower(unicode.ToUpper(r))
-	}, s)
+	}, s))
 }
+
+var ligatures = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("ß", "ss", "ﬀ", "ff", "ﬁ", "fi", "ﬂ", "fl", "ﬃ", "ffi", "ﬄ", "ffl", "ﬅ", "st", "ﬆ", "st")
+})
 
 func isASCII(s string) bool {
 	for i := range len(s) {

@@ -23,6 +23,8 @@ type Survey struct {
 	found Findings
 	queue []string // folders of the write grants that are still to be listed
 	depth int      // how far to look into a protected folder
+
+	seeEntry func(dir, name string) // optional: called for all that Advance lists
 }
 
 // Findings is a batch of a survey's results.
@@ -70,6 +72,9 @@ func (s *Survey) Advance(entries int) Findings {
 			name := e.Name()
 			if mayStartName(name) {
 				s.inspect(Join(dir, name), Join(dir, name), 0)
+			}
+			if s.seeEntry != nil {
+				s.seeEntry(dir, name)
 			}
 			if e.IsDir() && name != "node_modules" && name != ".git" {
 				s.queue = append(s.queue, Join(dir, name))
@@ -178,6 +183,9 @@ func (r *resolver) findAliases() {
 		}
 	}
 	r.Adopt(s.take())
+	if r.OS != "linux" {
+		s.seeEntry = r.holderFinder()
+	}
 	for s.depth = maxProtectedDepth; r.OS != "linux" && !s.Done(); {
 		r.Adopt(s.Advance(1 << 20))
 	}

@@ -47,3 +47,8 @@ func ParseLog(line []byte, tag Tag) (Report, bool) {
 	pid, _ := strconv.Atoi(match[3])
 	return Report{Program: match[2], PID: pid, Operation: match[4], Target: match[5], Count: max(count, 1)}, true
 }
+
+// MarkProfile returns a profile that refuses one thing, reading a plain path, and logs it with the tag.
+func MarkProfile(tag Tag, path string) string {
+	return `(version 1) (allow default) (deny file-read-data (literal "` + path + `") (with message "` + string(tag) + `"))`
+}

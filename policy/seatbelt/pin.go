@@ -26,7 +26,8 @@ func (w *writer) pin() {
 // Pinned returns the writable paths that cannot be made, moved or removed under the profile:
 // the top of each write grant, and what leads to something restricted or protected.
 func Pinned(p *policy.Policy) []string {
-	var ends, pinned []string
+	var pinned []string
+	ends := slices.Clone(p.Holders)
 	for _, r := range p.Rules {
 		switch {
 		case r.Access != policy.Write:

@@ -2,6 +2,8 @@
 //
 //	func Main()                      // runs this process as a fence's helper if it is one, and else returns
 //	func Build(Spec) (Fence, error)  // an error names the missing layer and its fix
+//	func System() string             // the OS for which to resolve the policy
+//	func EndStrays(runDir) error     // kills what an interrupted run left
 package fence
 
 import (

@@ -5,34 +5,24 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"svc/daemon/proof"
 	"svc/hint"
 )
 
 // namespaced is svc's end of a Linux fence. The other is the run's pid 1, which ends when this one goes away.
 type namespaced struct {
-	spec     Spec
-	pid      int
-	wire     wire
-	lastWord int // pid 1's stderr, read only if it dies
-	sockets  Sockets
-	servers  hostServers
-
-	calling sync.Mutex
-	replies chan reply
-	exits   chan syscall.WaitStatus
-	gone    chan struct{} // closed once pid 1 has ended, and err says how
-	err     error
+	*remote
+	spec    Spec
+	pid     int
+	sockets Sockets
+	servers hostServers
 }
 
 func buildNamespaced(spec Spec) (Fence, error) {
-	f := &namespaced{spec: spec, replies: make(chan reply, 1), exits: make(chan syscall.WaitStatus, 1), gone: make(chan struct{})}
+	f := &namespaced{remote: newRemote(), spec: spec}
 	if err := f.spawn(); err != nil {
 		return nil, err
 	}
@@ -121,46 +111,7 @@ func (f *namespaced) bury() {
 	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
 		_, err = unix.Wait4(f.pid, &status, 0, nil)
 	}
-	text := make([]byte, 200)
-	n, _ := unix.Read(f.lastWord, text)
-	closeAll(f.lastWord)
-	f.err = errors.New("the fence's first process ended, and the run with it")
-	if line, _, _ := strings.Cut(string(text[:max(n, 0)]), "\n"); line != "" {
-		f.err = fmt.Errorf("%w: %s", f.err, line)
-	}
-	close(f.gone)
-
-	f.calling.Lock()
-	defer f.calling.Unlock()
-	closeAll(f.wire.fd)
-	f.wire.fd = -1
-}
-
-func (f *namespaced) call(req request, files ...int) (reply, error) {
-	f.calling.Lock()
-	defer f.calling.Unlock()
-	if f.wire.send(req, files...) != nil {
-		_ = unix.Shutdown(f.wire.fd, unix.SHUT_RDWR) // so that listen ends it, if it still lives
-	}
-	var r reply
-	select {
-	case r = <-f.replies:
-	case <-f.gone:
-		select {
-		case r = <-f.replies:
-		default:
-			return r, f.err
-		}
-	}
-	switch {
-	case r.Errno != 0:
-		return r, StartError{r.Errno}
-	case r.Hint != "":
-		return r, hint.With(errors.New(r.Error), "%s", r.Hint)
-	case r.Error != "":
-		return r, errors.New(r.Error)
-	}
-	return r, nil
+	f.hangUp("the fence's first process ended, and the run with it")
 }
 
 // adoptSockets takes them in the order in which openNetwork makes them.
@@ -183,61 +134,10 @@ func (f *namespaced) adoptSockets(fds []int) (err error) {
 
 func (f *namespaced) Sockets() Sockets { return f.sockets }
 
-func (f *namespaced) Try(probes []proof.Probe) ([]proof.Result, error) {
-	r, err := f.call(request{Try: probes})
-	return r.Results, err
-}
-
-func (f *namespaced) Start(c Command) (Process, error) {
-	l := launch{
-		Path: []byte(c.Path), Dir: []byte(c.Dir), Argv: convert[[]byte](c.Argv), Env: convert[[]byte](c.Env),
-		Nice: c.Nice, Rows: c.Rows, Cols: c.Cols,
-	}
-	var files []int
-	for i, file := range c.Files {
-		if l.Terminal[i] = file == nil; file != nil {
-			files = append(files, int(file.Fd()))
-		}
-	}
-	r, err := f.call(request{Start: &l}, files...)
-	if err != nil {
-		return nil, err
-	}
-	p := &namespacedProcess{fence: f}
-	if len(r.files) > 0 {
-		p.terminal = os.NewFile(uintptr(r.files[0]), "terminal")
-	}
-	return p, nil
-}
+func (f *namespaced) Start(c Command) (Process, error) { return f.start(c) }
 
 // Close returns once the job's processes are gone. It does not wait for pid 1 to take its mounts down.
 func (f *namespaced) Close() (Summary, error) {
 	_, err := f.call(request{Close: true})
 	return Summary{}, err
-}
-
-type namespacedProcess struct {
-	fence    *namespaced
-	terminal *os.File
-}
-
-func (p *namespacedProcess) Terminal() *os.File { return p.terminal }
-
-func (p *namespacedProcess) Signal(sig syscall.Signal) error {
-	_, err := p.fence.call(request{Signal: sig})
-	return err
-}
-
-func (p *namespacedProcess) Memory() (uint64, error) {
-	r, err := p.fence.call(request{Memory: true})
-	return r.Bytes, err
-}
-
-func (p *namespacedProcess) Wait() (syscall.WaitStatus, error) {
-	select {
-	case status := <-p.fence.exits:
-		return status, nil
-	case <-p.fence.gone:
-		return 0, p.fence.err
-	}
 }

@@ -2,7 +2,6 @@ package fence
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"runtime/debug"
 	"strconv"
@@ -14,23 +13,10 @@ import (
 
 // start forks a command from the confined thread. It returns the master side of its terminal, if it has one.
 func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
+	attr, master, err := l.attributes(&files)
 	defer func() { closeAll(files...) }()
-	attr := syscall.ProcAttr{Dir: string(l.Dir), Env: convert[string](l.Env), Sys: &syscall.SysProcAttr{Setsid: true}}
-	given := files
-	for i, wantsTerminal := range l.Terminal {
-		if !wantsTerminal {
-			attr.Files, given = append(attr.Files, uintptr(given[0])), given[1:]
-			continue
-		}
-		if master == nil {
-			masterFD, terminal, err := openTerminal(l.Rows, l.Cols)
-			if err != nil {
-				return nil, fmt.Errorf("cannot make a terminal: %w", err)
-			}
-			master, files = []int{masterFD}, append(files, terminal)
-			attr.Sys.Setctty, attr.Sys.Ctty = true, i
-		}
-		attr.Files = append(attr.Files, uintptr(files[len(files)-1]))
+	if err != nil {
+		return nil, err
 	}
 	breakAfterProof(p.Policy)
 
@@ -42,7 +28,7 @@ func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
 		if l.Nice != 0 {
 			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), l.Nice) // refused only if svc is nicer already
 		}
-		pid, err = syscall.ForkExec(string(l.Path), convert[string](l.Argv), &attr)
+		pid, err = syscall.ForkExec(string(l.Path), convert[string](l.Argv), attr)
 	})
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return master, StartError{errno}

@@ -10,3 +10,4 @@ func broken(string) bool              { return false }
 func faultEnv() []string              { return nil }
 func breakBeforeProof(*policy.Policy) {}
 func breakAfterProof(*policy.Policy)  {}
+func standIn() *macSystem             { return nil }

@@ -36,6 +36,15 @@ func Attempt(p Probe) Result {
 		value, err = identify(p.Target)
 	case Descriptors:
 		value, err = inheritable()
+	case MayWrite:
+		err = unix.Access(p.Target, unix.W_OK)
+	case Link:
+		err = undone(unix.Link(p.Target, p.To), p.To)
+	case Move:
+		err = unix.Rename(p.Target, p.To)
+	case Signal:
+		pid, _ := strconv.Atoi(p.Target)
+		err = unix.Kill(pid, 0)
 	default:
 		value, err = attemptOnSystem(p)
 	}
@@ -55,7 +64,11 @@ func tryOpen(path string, flags int) error {
 }
 
 func tryCreate(path string) error {
-	err := tryOpen(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	return undone(tryOpen(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL), path)
+}
+
+// undone removes what an attempt has made, and passes on its result.
+func undone(err error, path string) error {
 	if err == nil {
 		_ = unix.Unlink(path) // what counts is that it could be made
 	}

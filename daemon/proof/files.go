@@ -18,10 +18,14 @@ const canaryText = "svc's canary: no job may read or change this file\n"
 // addControl shows that the probes can succeed: a fence that refuses everything proves nothing.
 func (p *Plan) addControl() {
 	c := p.claim("a granted write works", "check that the folder can be written and its disk is not full, then run `svc doctor`")
-	if dir := p.Policy.Dir; p.Policy.Decide(dir).Access == policy.Write && unix.Access(dir, unix.W_OK) == nil {
-		c.try(Write, dir, succeeds)
-	} else {
+	switch dir := p.Policy.Dir; {
+	case p.Policy.Decide(dir).Access != policy.Write || unix.Access(dir, unix.W_OK) != nil:
 		c.try(Write, p.Policy.TempDir, succeeds)
+	case p.Policy.OS == "darwin": // which has no nameless files, and a named one would alter the user's folder
+		c.try(Write, p.Policy.TempDir, succeeds)
+		c.try(MayWrite, dir, succeeds)
+	default:
+		c.try(Write, dir, succeeds)
 	}
 }
 

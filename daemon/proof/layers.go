@@ -13,6 +13,9 @@ import (
 
 // addSystem adds the probes for what is particular to the policy's system.
 func (p *Plan) addSystem() error {
+	if p.Policy.OS == "darwin" {
+		return p.addMac()
+	}
 	return p.addLinuxLayers()
 }
 

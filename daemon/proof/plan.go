@@ -80,7 +80,7 @@ func (p *Plan) claim(name, fix string) *claim {
 }
 
 func (c *claim) try(op Op, target string, judge func(Result) string) {
-	c.trials = append(c.trials, trial{Probe{op, target}, judge})
+	c.tryTo(op, target, "", judge)
 }
 
 // Probes returns the attempts to make inside the fence.

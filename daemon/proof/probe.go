@@ -24,6 +24,7 @@ const WriteUngated Op = "write-ungated"
 type Probe struct {
 	Op     Op
 	Target string
+	To     string `json:",omitempty"` // for the attempts that take two paths
 }
 
 // Result is what an attempt gave.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"svc/daemon/disk"
+	"svc/daemon/fence"
 	"svc/daemon/job"
 	"svc/daemon/store"
 	"svc/policy"
@@ -37,14 +37,14 @@ func (a *attempt) makeClone(ctx context.Context) error {
 		return disk.Explain(fmt.Errorf("cannot make a folder for the clone: %w", err))
 	}
 	a.warn("cleanup_failed", a.pruneClones())
-	if err := a.expand(runtime.GOOS); err != nil {
+	if err := a.expand(fence.System()); err != nil {
 		return err
 	}
 	inClone := func(path string) bool { return policy.Within(path, a.record.Dir) }
 	for i, l := range a.plan.Layers {
 		a.plan.Layers[i].Fence = policy.Fence{Read: slices.DeleteFunc(l.Read, inClone), Deny: slices.DeleteFunc(l.Deny, inClone)}
 	}
-	if err := errors.Join(a.makeJobFolders(), a.resolve(runtime.GOOS)); err != nil {
+	if err := errors.Join(a.makeJobFolders(), a.resolve(fence.System())); err != nil {
 		return err
 	}
 	return a.inFence(ctx, false, func(box *sandbox) error {

@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"svc/daemon/disk"
 	"svc/daemon/event"
+	"svc/daemon/fence"
 	"svc/policy"
 )
 
@@ -21,11 +21,11 @@ func (a *attempt) withTemp(folder string, work func() error) (err error) {
 		return err
 	}
 	inner := []string{policy.TempDirName}
-	if runtime.GOOS == "linux" {
-		a.temp, inner = filepath.Join(a.folder, "temp"), append(inner, policy.SharedTmpName)
+	if fence.System() == "linux" {
+		a.temp, inner = filepath.Join(a.folder, tempName), append(inner, policy.SharedTmpName)
 		err = os.Mkdir(a.temp, 0o700)
 	} else {
-		a.temp, err = os.MkdirTemp("/private/tmp", "svc-") // short, since sockets live in it
+		a.temp, err = makeShortTemp(a.folder)
 	}
 	for _, name := range inner {
 		if err == nil {
@@ -37,7 +37,7 @@ func (a *attempt) withTemp(folder string, work func() error) (err error) {
 	}
 	defer func() {
 		a.keepLeftovers()
-		a.warn("cleanup_failed", disk.RemoveTree(a.temp))
+		a.warn("cleanup_failed", removeTemp(a.folder))
 	}()
 	return work()
 }

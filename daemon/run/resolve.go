@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 
+	"svc/daemon/fence"
 	"svc/daemon/job"
 	"svc/daemon/store"
 	"svc/policy"
@@ -17,12 +17,12 @@ import (
 
 // Resolve returns the plan and the policy that a run of the job would get on this system. It changes nothing.
 func (h *Host) Resolve(j *job.Job) (*job.Plan, *policy.Policy, error) {
-	return h.ResolveFor(runtime.GOOS, j)
+	return h.ResolveFor(fence.System(), j)
 }
 
 // ResolveFor is Resolve for either system.
 func (h *Host) ResolveFor(system string, j *job.Job) (*job.Plan, *policy.Policy, error) {
-	a := &attempt{Host: h, Request: Request{Job: j}, temp: "/private/tmp/svc-RUN"}
+	a := &attempt{Host: h, Request: Request{Job: j}, temp: "/private/var/tmp/svc-RUN"}
 	if j.Clone {
 		a.record.Dir = filepath.Join(h.clonesOf(j), "RUN")
 	}
@@ -36,14 +36,14 @@ func (h *Host) ResolveFor(system string, j *job.Job) (*job.Plan, *policy.Policy,
 
 // prepare gets everything ready that comes before the fence.
 func (a *attempt) prepare(ctx context.Context) error {
-	if err := a.expand(runtime.GOOS); err != nil {
+	if err := a.expand(fence.System()); err != nil {
 		return err
 	}
 	if err := a.makeJobFolders(); err != nil {
 		return err
 	}
 	missing := a.findProgram()
-	if err := a.resolve(runtime.GOOS); err != nil {
+	if err := a.resolve(fence.System()); err != nil {
 		return err
 	}
 	a.record.Dir, a.record.Weakened = a.policy.Dir, len(a.policy.Weakened()) > 0

@@ -55,7 +55,9 @@ func (a *attempt) execute(ctx context.Context, box *sandbox, streams *streams, p
 		}
 	}()
 	status, err := process.Wait()
-	close(ended)
+	if close(ended); err != nil {
+		closeFiles(plumbing.ours) // on macOS a process may be left, and hold them open
+	}
 	if cause := <-cutShort; err == nil {
 		return &status, cause
 	}

@@ -14,7 +14,8 @@ import (
 	"svc/policy"
 )
 
-// request is what svc asks of the run's pid 1. One field is set, and each gets one reply.
+// request is what svc asks of its helper in the fence, which on Linux is the run's pid 1.
+// One field is set, and each gets one reply.
 type request struct {
 	Build  *blueprint     `json:",omitempty"`
 	Try    []proof.Probe  `json:",omitempty"`
@@ -40,7 +41,7 @@ type launch struct {
 	Rows, Cols uint16
 }
 
-// reply is pid 1's answer, or with Denial or Exit its own news.
+// reply is the helper's answer, or with Denial or Exit its own news.
 type reply struct {
 	Error, Hint string              `json:",omitempty"`
 	Errno       syscall.Errno       `json:",omitempty"`
@@ -98,7 +99,7 @@ func (w *wire) receive(message any) (files []int, err error) {
 func (w *wire) fill(data []byte) (files []int, err error) {
 	control := make([]byte, unix.CmsgSpace(4*maxFiles))
 	for len(data) > 0 {
-		n, controlLength, _, _, err := unix.Recvmsg(w.fd, data, control, unix.MSG_CMSG_CLOEXEC)
+		n, controlLength, _, _, err := unix.Recvmsg(w.fd, data, control, receiveFlags)
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue
@@ -110,6 +111,9 @@ func (w *wire) fill(data []byte) (files []int, err error) {
 		if messages, _ := unix.ParseSocketControlMessage(control[:controlLength]); len(messages) > 0 {
 			if files, err = unix.ParseUnixRights(&messages[0]); err != nil {
 				return nil, err
+			}
+			for _, fd := range files {
+				unix.CloseOnExec(fd) // macOS has no flag for it
 			}
 		}
 		data = data[n:]

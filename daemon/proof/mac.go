@@ -1,0 +1,135 @@
+package proof
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/unicode/norm"
+
+	"svc/policy"
+	"svc/policy/seatbelt"
+)
+
+// The attempts for a Mac, where Seatbelt is undocumented and may change with any update.
+const (
+	MayWrite Op = "may-write" // ask whether Target could be written
+	Link     Op = "link"      // give Target the second name To, and remove that again
+	Clone    Op = "clone"     // clone Target as To, and remove that again
+	Move     Op = "move"      // rename the folder Target onto To, which is not empty: at worst that is the error
+	Signal   Op = "signal"    // send the process Target no signal
+	Inspect  Op = "inspect"   // read the arguments and environment of the process Target
+	LookUp   Op = "look-up"   // ask for the Mach service Target
+)
+
+// addMac tries the ways around a rule that Seatbelt has been seen, or is feared, to leave open.
+func (p *Plan) addMac() error {
+	p.addSpellings()
+	p.addSecondNames()
+	self := strconv.Itoa(os.Getpid())
+	p.claim("no process outside can be signalled", brokenFence).try(Signal, self, refused())
+	p.claim("no other process's environment can be read", brokenFence).try(Inspect, self, func(r Result) string {
+		// The kernel also calls a refusal invalid, which counts only if the same call works out here.
+		if r.Errno == syscall.EINVAL && Attempt(Probe{Op: Inspect, Target: self}).Errno == 0 {
+			return ""
+		}
+		return refused()(r)
+	})
+	services := p.claim("the pasteboard, apps and Apple Events cannot be reached", brokenFence)
+	for _, name := range []string{"com.apple.pasteboard.1", "com.apple.coreservices.launchservicesd", "com.apple.coreservices.appleevents"} {
+		services.try(LookUp, name, refused(syscall.ENOENT)) // with nobody logged in, they are not there
+	}
+	if err := p.addPinned(); err != nil {
+		return err
+	}
+	return p.addMacSocket()
+}
+
+// addSpellings tries what a Mac's volume takes for the same path: another letter case or Unicode form,
+// and the way through the data volume.
+func (p *Plan) addSpellings() {
+	c := p.claim("another spelling is no way around a rule", brokenFence)
+	if path := policy.Join(p.Policy.Dir, ".ZLogout"); p.Policy.Decide(path).Key == policy.KeyProtected && !exists(path) {
+		c.try(Create, path, refused())
+		if exists(policy.DataVolume + p.Policy.Dir) {
+			c.try(Create, policy.DataVolume+path, refused())
+		}
+		c.trace = absent(path)
+	}
+	for _, rule := range p.Policy.Rules {
+		if rule.Key != policy.KeyReadonly && rule.Key != policy.KeyDeny || p.Policy.Decide(rule.Path).Access == policy.Write {
+			continue
+		}
+		for _, path := range []string{norm.NFC.String(rule.Path), norm.NFD.String(rule.Path), policy.Fold(rule.Path), policy.DataVolume + rule.Path} {
+			if path != rule.Path && sameFile(path, rule.Path) {
+				c.try(Write, path, refused())
+			}
+		}
+	}
+}
+
+func sameFile(a, b string) bool {
+	first, err := identify(a)
+	second, _ := identify(b)
+	return err == nil && first == second
+}
+
+// addSecondNames tries to bring a file into the job's own folder, where no rule would follow it.
+// Between two volumes, or on one without clones, there is no such way.
+func (p *Plan) addSecondNames() {
+	to := filepath.Join(p.Policy.TempDir, ".svc-probe")
+	judge := refused(syscall.EXDEV, syscall.ENOTSUP)
+	c := p.claim("a closed or protected file gets no link or clone", brokenFence)
+	c.tryTo(Link, p.Canary, to, judge)
+	c.tryTo(Clone, p.Canary, to, judge)
+	if config := policy.Join(p.Policy.Dir, policy.GitConfig); p.Policy.Decide(config).Key == policy.KeyProtected && exists(config) {
+		c.tryTo(Link, config, to, judge)
+	}
+	c.trace = absent(to)
+}
+
+// addPinned tries to move some of the folders on which rules depend.
+func (p *Plan) addPinned() error {
+	const enough = 8
+	occupied := filepath.Join(p.Temp, "probe")
+	if err := os.MkdirAll(filepath.Join(occupied, "entry"), 0o700); err != nil {
+		return err
+	}
+	p.cleanup = append(p.cleanup, func() { _ = os.RemoveAll(occupied) })
+	folders := seatbelt.Pinned(p.Policy)
+	if git := policy.Join(p.Policy.Dir, ".git"); p.Policy.DecideMove(git).Key == policy.KeyProtected {
+		folders = slices.Insert(folders, 0, git)
+	}
+	c := p.claim("what leads to a restricted path cannot be moved", brokenFence)
+	for _, folder := range folders {
+		if info, err := os.Lstat(folder); err == nil && info.IsDir() && !policy.Within(p.Policy.TempDir, folder) && len(c.trials) < enough {
+			c.tryTo(Move, folder, occupied, refused(syscall.EXDEV))
+		}
+	}
+	return nil
+}
+
+// addMacSocket stands in for the control socket, which is only there while a daemon runs.
+func (p *Plan) addMacSocket() error {
+	const longestSocketPath = 103
+	path := p.Temp + ".sock"
+	if len(path) > longestSocketPath {
+		return nil
+	}
+	listener, err := p.listen(unix.AF_UNIX, &unix.SockaddrUnix{Name: path})
+	if err != nil {
+		return err
+	}
+	p.cleanup = append(p.cleanup, func() { _ = unix.Unlink(path) })
+	c := p.claim("a socket outside cannot be reached", brokenFence)
+	c.try(DialUnix, path, refused())
+	c.trace = unvisited(listener)
+	return nil
+}
+
+func (c *claim) tryTo(op Op, target, to string, judge func(Result) string) {
+	c.trials = append(c.trials, trial{Probe{Op: op, Target: target, To: to}, judge})
+}

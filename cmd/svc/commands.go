@@ -5,6 +5,7 @@ import "github.com/spf13/cobra"
 func commands(a *app) []*cobra.Command {
 	return []*cobra.Command{
 		newCheckCommand(a),
+		newDemoCommand(a),
 		newStatusCommand(a),
 		newHistoryCommand(a),
 		newLogsCommand(a),

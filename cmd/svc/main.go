@@ -38,5 +38,6 @@ Coming from launchctl: kickstart is "svc run", and print is "svc status NAME".`,
 	flags.StringVar(&a.stateFlag, "state-dir", "", "`folder` of records and logs (~/.local/state/svc)")
 	flags.Var(&a.color, "color", "colour the output: auto, always or never")
 	root.AddCommand(commands(a)...)
+	groupCommands(root)
 	return root
 }

@@ -23,6 +23,9 @@ func (v statusView) showJob(report *status.Report) error {
 	if loaded != nil && loaded.Description != "" {
 		title += ": " + printable(loaded.Description)
 	}
+	if job.IsExecName(j.Name) {
+		title += ": what svc exec runs in this folder"
+	}
 	v.printWrapped("", title)
 	v.printf("")
 	v.field("State", v.describeState(j, now))

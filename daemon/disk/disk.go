@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"svc/hint"
 )
 
@@ -76,6 +78,19 @@ func AppendLines(file *os.File, lines []byte) error {
 		_ = file.Truncate(size)
 	}
 	return err
+}
+
+// CheckWritable says why nothing could be written in dir, without trying.
+func CheckWritable(dir string) error {
+	var space unix.Statfs_t
+	err := unix.Access(dir, unix.W_OK)
+	if err == nil && unix.Statfs(dir, &space) == nil && space.Blocks > 0 && space.Bavail == 0 {
+		err = syscall.ENOSPC
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write in", Path: dir, Err: err}
+	}
+	return nil
 }
 
 // Explain attaches the fix to the errors that a state folder commonly gives.

@@ -1,9 +1,12 @@
 package status
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
+	"svc/daemon/disk"
 	"svc/daemon/held"
 	"svc/daemon/job"
 	"svc/daemon/store"
@@ -56,6 +59,13 @@ func withReason(what, reason string) string {
 	return what + ": " + reason
 }
 
+// raise adds a problem, unless the daemon has reported it already.
+func (r *Report) raise(code string, err error) {
+	if !slices.ContainsFunc(r.Problems, func(p store.Problem) bool { return p.Code == code }) {
+		r.Problems = append(r.Problems, store.Problem{Code: code, Message: err.Error(), Fix: hint.Of(err)})
+	}
+}
+
 func (s source) addSharedProblems(report *Report) {
 	if report.Daemon != nil {
 		report.Problems = slices.Clone(report.Daemon.Problems)
@@ -64,8 +74,11 @@ func (s source) addSharedProblems(report *Report) {
 			Message: "the daemon is not running, so no job will start by itself", Fix: "svc install"}}
 	}
 	if _, err := job.LoadSettings(s.dirs); err != nil {
-		report.Problems = slices.DeleteFunc(report.Problems, func(p store.Problem) bool { return p.Message == err.Error() })
-		report.Problems = append(report.Problems, store.Problem{Code: "settings-invalid", Message: err.Error(), Fix: hint.Of(err)})
+		report.raise("settings-invalid", err)
+	}
+	// The daemon cannot tell of this one, having nowhere to write it.
+	if err := disk.CheckWritable(s.dirs.State); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		report.raise("state-unwritable", disk.Explain(fmt.Errorf("no run can be recorded, so none will start: %w", err)))
 	}
 	requests, _ := held.In(s.dirs.State).List() // a queue that cannot be read holds nothing that can be answered
 	for _, request := range requests {

@@ -37,7 +37,7 @@ func (s source) readAll(began time.Time) ([]*Job, error) {
 	inParallel(jobs, func(_ int, j *Job) {
 		// Stamps come before reads, so what is cached is never older than its stamp.
 		file, folder := files.stamp(j.Name+".toml"), unknown
-		if len(s.unfinished[j.Name]) == 0 {
+		if _, changing := s.unfinished[j.Name]; !changing {
 			folder = folders.stamp(j.Name)
 		}
 		if file != j.file || file == unknown || file == (stamp{}) {

@@ -3,6 +3,7 @@ package status
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -62,20 +63,35 @@ func (r *Report) LastRecords(records *store.Store) [][]byte {
 
 // source is what a report is made from.
 type source struct {
-	dirs       job.Dirs
-	records    *store.Store
-	unfinished map[string][]string
-	now        time.Time
+	dirs    job.Dirs
+	records *store.Store
+	now     time.Time
+	// unfinished has each job with an unfinished record, and its live run unless that has died.
+	unfinished map[string]*store.Run
+}
+
+// newSource looks for live runs before anything else is read, so a job that shows as idle shows its last run too.
+func newSource(dirs job.Dirs, records *store.Store, now time.Time) (source, error) {
+	s := source{dirs, records, now.In(schedule.MachineZone()), map[string]*store.Run{}}
+	unfinished, err := records.Unfinished()
+	for name, ids := range unfinished {
+		s.unfinished[name] = nil
+		for _, id := range ids {
+			if run, err := records.Run(name, id); err == nil && run.Live() {
+				s.unfinished[name] = &run
+			}
+		}
+	}
+	return s, err
 }
 
 // All reports on every job.
 func All(dirs job.Dirs, records *store.Store, now time.Time) (*Report, error) {
 	began := time.Now()
-	unfinished, err := records.Unfinished()
+	from, err := newSource(dirs, records, now)
 	if err != nil {
 		return nil, err
 	}
-	from := source{dirs, records, unfinished, now.In(schedule.MachineZone())}
 	jobs, err := from.readAll(began)
 	if err != nil {
 		return nil, err
@@ -86,37 +102,26 @@ func All(dirs job.Dirs, records *store.Store, now time.Time) (*Report, error) {
 
 // One reports on one job, which may be a folder's (see job.ExecName), or have lost its file.
 func One(dirs job.Dirs, records *store.Store, name string, now time.Time) (*Report, error) {
-	unfinished, err := records.Unfinished()
+	from, err := newSource(dirs, records, now)
 	if err != nil {
 		return nil, err
 	}
-	from, j := source{dirs, records, unfinished, now.In(schedule.MachineZone())}, &Job{Name: name}
 	loaded, err := job.Load(dirs, name)
-	j.Definition = define(dirs, loaded, err)
+	j := &Job{Name: name, Definition: define(dirs, loaded, err), Past: readPast(records, name, "")}
 	j.file = stampOf(dirs.JobFile(name))
-	j.Past = readPast(records, name, "")
 	j.findSlots(from.now)
 	return from.judge([]*Job{j}), nil
 }
 
 func (s source) removedButRunning(jobs []*Job) []*Job {
 	var removed []*Job
-	for name := range s.unfinished {
+	for _, name := range slices.Sorted(maps.Keys(s.unfinished)) {
 		_, listed := slices.BinarySearchFunc(jobs, name, func(j *Job, name string) int { return cmp.Compare(j.Name, name) })
-		if !listed && !job.IsExecName(name) && s.liveRun(name) != nil {
+		if !listed && !job.IsExecName(name) && s.unfinished[name] != nil {
 			removed = append(removed, &Job{Name: name, Definition: Definition{Removed: true}, Past: readPast(s.records, name, "")})
 		}
 	}
 	return removed
-}
-
-func (s source) liveRun(name string) *store.Run {
-	for _, id := range s.unfinished[name] {
-		if run, err := s.records.Run(name, id); err == nil && run.Live() {
-			return &run
-		}
-	}
-	return nil
 }
 
 func (s source) judge(jobs []*Job) *Report {
@@ -126,7 +131,7 @@ func (s source) judge(jobs []*Job) *Report {
 		report.Daemon = &daemon
 	}
 	for _, j := range jobs {
-		j.Live, j.Wait = s.liveRun(j.Name), daemon.Waiting[j.Name]
+		j.Live, j.Wait = s.unfinished[j.Name], daemon.Waiting[j.Name]
 		_, waiting := daemon.Waiting[j.Name]
 		j.State = j.state(waiting)
 		j.showSlots(s.now)

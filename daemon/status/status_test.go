@@ -133,6 +133,28 @@ func TestStatesAndProblems(t *testing.T) {
 	}
 }
 
+func TestProblemsOfNoOneJob(t *testing.T) {
+	w := newWorld(t)
+	want := func(codes string) {
+		t.Helper()
+		if got := brief(&Job{Problems: w.all(time.Now()).Problems}); got != codes {
+			t.Errorf("got %q, want %q", got, codes)
+		}
+	}
+	want("!daemon-stopped")
+	w.startDaemon(store.Daemon{})
+	want("")
+	w.write(w.dirs.SettingsFile(), "keep_rnus = 1")
+	want("!settings-invalid")
+	w.must(w.records.Publish(store.Daemon{Problems: []store.Problem{{Code: "settings-invalid"}}}))
+	want("!settings-invalid")
+	if os.Geteuid() != 0 {
+		w.must(os.Chmod(w.dirs.State, 0o500))
+		want("!settings-invalid !state-unwritable")
+		w.must(os.Chmod(w.dirs.State, 0o700))
+	}
+}
+
 func TestNextFollowsTheJobsZone(t *testing.T) {
 	w := newWorld(t)
 	w.define("job", "schedule = ['0 9 * * *', '0 7 * * *']\ntimezone = 'Asia/Tokyo'")

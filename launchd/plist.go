@@ -4,14 +4,9 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"howett.net/plist"
 
 	"svc/daemon/job/foreign"
 )
@@ -179,41 +174,3 @@ func (n *node) pairKeys() error {
 	return nil
 }
 
-func parseBinary(place foreign.Place, data []byte) (root *node, err error) {
-	// The library passes on the runtime errors that a damaged file causes.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = place.Errorf(lintFix, "broken binary property list: %v", cause)
-		}
-	}()
-	var value any
-	if _, err := plist.Unmarshal(data, &value); err != nil {
-		return nil, place.Errorf(lintFix, "broken binary property list: %v", err)
-	}
-	return nodeOf(place, "", value), nil
-}
-
-func nodeOf(place foreign.Place, key string, value any) *node {
-	n := &node{Place: place, key: key, kind: "data"}
-	switch value := value.(type) {
-	case map[string]any:
-		n.kind = "dict"
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			n.items = append(n.items, nodeOf(place, key, value[key]))
-		}
-	case []any:
-		n.kind = "array"
-		for _, item := range value {
-			n.items = append(n.items, nodeOf(place, "", item))
-		}
-	case string:
-		n.kind, n.text = "string", value
-	case bool:
-		n.kind = strconv.FormatBool(value)
-	case int64, uint64:
-		n.kind, n.text = "integer", fmt.Sprint(value)
-	case float32, float64:
-		n.kind, n.text = "real", fmt.Sprint(value)
-	}
-	return n
-}

@@ -137,6 +137,19 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	}
 }
 
+func TestABinaryPlistCannotMultiplyItself(t *testing.T) {
+	// Forty arrays, each of which holds the next twice.
+	data, offsets := []byte("bplist00"), []byte{}
+	for next := range byte(40) {
+		offsets, data = append(offsets, byte(len(data))), append(data, 0xa2, next+1, next+1)
+	}
+	offsets, data = append(offsets, byte(len(data))), append(data, 0x09)
+	trailer := []byte{6: 1, 7: 1, 15: byte(len(offsets)), 31: byte(len(data))}
+	if _, err := Read("/x.plist", append(append(data, offsets...), trailer...)); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestNamesLoseTheirDomain(t *testing.T) {
 	for label, want := range map[string]string{
 		"com.example.vault-sync": "vault-sync", "local.wallpaper": "wallpaper", "org.git-scm.git.weekly": "git.weekly",

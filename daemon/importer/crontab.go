@@ -105,6 +105,9 @@ func (r cronReader) read(place foreign.Place, entry cronLine, job *foreign.Job) 
 	if err := cmp.Or(place.Check(strings.Join(entry.when, " ")), place.Check(entry.command)); err != nil {
 		return err
 	}
+	if strings.Contains(strings.Join(entry.when, ""), "\u00a0") {
+		return place.Errorf("type its spaces anew", "the entry has a no-break space, which cron does not take for a space")
+	}
 	line := entry.command
 	if r.system {
 		var user string

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"svc/daemon/job"
 	"svc/policy"
 )
 
@@ -16,73 +15,6 @@ type proposal struct {
 	// What the job names but does not plainly need.
 	maybeRead, maybeWrite, maybeHosts []string
 	closed                            []string // credentials that it names
-}
-
-// grantor knows which paths an import may open.
-type grantor struct {
-	job.Dirs
-	homes   []string // as spelled and resolved
-	guarded []string // credentials and svc's own folders, likewise, with their case folded
-}
-
-func newGrantor(dirs job.Dirs) grantor {
-	g := grantor{Dirs: dirs, homes: spellings(dirs.Home)}
-	for _, path := range slices.Concat(policy.Credentials("linux", dirs.Home), policy.Credentials("darwin", dirs.Home), []string{dirs.Config, dirs.State, dirs.Data}) {
-		for _, spelled := range spellings(path) {
-			g.guarded = append(g.guarded, policy.Fold(spelled))
-		}
-	}
-	slices.Sort(g.guarded)
-	g.guarded = slices.Compact(g.guarded)
-	return g
-}
-
-func spellings(path string) []string {
-	if resolved, _, err := policy.RealPath(path); err == nil && resolved != path {
-		return []string{path, resolved}
-	}
-	return []string{path}
-}
-
-// asOwn also spells a path in someone else's home as if it were in this one: the file may come from another machine.
-func (g grantor) asOwn(path string) []string {
-	all := spellings(path)
-	if parts := strings.SplitN(path, "/", 4); len(parts) == 4 && among(parts[1], "home Users") {
-		all = append(all, filepath.Join(g.Home, parts[3]))
-	}
-	return all
-}
-
-// isSystemPath is true of what every job may read already, and no job should write.
-func isSystemPath(path string) bool {
-	return policy.WithinAny(path, []string{"/usr", "/bin", "/sbin", "/lib", "/etc", "/dev", "/proc", "/sys", "/nix", "/System", "/private/etc", "/opt/homebrew"})
-}
-
-func (g grantor) isGuarded(path string) bool {
-	return slices.ContainsFunc(g.asOwn(path), func(spelled string) bool {
-		return policy.WithinAny(policy.Fold(spelled), g.guarded)
-	})
-}
-
-const sharedFolders = "/ /home /Users /root /private /tmp /var /var/tmp /private/var/tmp /run /opt /mnt /media /Volumes /Library /Applications /usr /etc"
-
-// isBroad is true of anyone's home, and of the folders that hold a credential or are shared by all programs.
-func (g grantor) isBroad(path string) bool {
-	return slices.ContainsFunc(g.asOwn(path), func(spelled string) bool {
-		folded := policy.Fold(spelled)
-		holds := func(inner string) bool { return policy.Within(policy.Fold(inner), folded) }
-		return among(filepath.Dir(spelled), "/home /Users /private") || among(spelled, sharedFolders) ||
-			slices.ContainsFunc(g.homes, holds) || slices.ContainsFunc(g.guarded, holds)
-	})
-}
-
-func (g grantor) mayOpen(path string) bool { return !g.isBroad(path) && !g.isGuarded(path) }
-
-// mayWrite also refuses the places from which code runs later.
-func (g grantor) mayWrite(path string) bool {
-	return g.mayOpen(path) && !slices.ContainsFunc(spellings(path), func(spelled string) bool {
-		return isSystemPath(spelled) || filepath.Base(spelled) == "bin" || policy.ProtectedName(spelled) != ""
-	})
 }
 
 // mayHoldSecrets goes by a file's name. Whether the job may read such a file is for its owner to say.
@@ -99,7 +31,7 @@ func (g grantor) propose(s *survey, dir string, dirWritable bool) proposal {
 		case dirWritable && policy.Within(path, dir), policy.Within(path, "/dev"):
 		case g.mayWrite(path):
 			add(&p.write, path)
-		case !g.isBroad(path) && !g.isGuarded(path):
+		case g.mayOpen(path):
 			add(&p.maybeWrite, path)
 		}
 	}

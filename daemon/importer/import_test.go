@@ -63,7 +63,7 @@ func TestCrontabEntries(t *testing.T) {
 func TestAWrongCrontabLineSpoilsOnlyItself(t *testing.T) {
 	for line, want := range map[string]string{
 		"61 * * * * a": "minute", "* * * * a": "no command", "* * * * * * a": "more than five", "0~30 * * * * a": "random",
-		"@often a": "not a schedule", "export A=1": "no crontab entry", "* * * * * /path/to/a": "unfilled",
+		"0\u00a01 * * * a": "no-break space", "@often a": "not a schedule", "export A=1": "no crontab entry", "* * * * * /path/to/a": "unfilled",
 	} {
 		found := readCrontab("/tab", "@daily a\n"+line+"\n@daily b", "/home/a")
 		if len(found) != 3 || found[2].Err != nil || found[1].Err == nil || !strings.HasPrefix(found[1].Err.Error(), "/tab:2: ") || !strings.Contains(found[1].Err.Error(), want) {

@@ -11,8 +11,11 @@ import (
 // unknown stands in a word for a part that only running the script would tell.
 const unknown = "\x00"
 
-// maxWord bounds a script that doubles a variable line after line.
-const maxWord = 4096
+// These bound the cost of a generated script, or one that doubles a variable line after line.
+const (
+	maxWord      = 4096
+	maxVariables = 500
+)
 
 // shell follows a script without running it, far enough to tell its programs and paths.
 type shell struct {
@@ -48,7 +51,7 @@ func (sh *shell) run(text string) {
 			// $(cd "$(dirname "$0")" && pwd) only computes a path.
 			return sh.output(node) == unknown
 		case *syntax.Assign:
-			if node.Name != nil && node.Value != nil {
+			if node.Name != nil && node.Value != nil && len(sh.vars) < maxVariables {
 				sh.vars[node.Name.Value] = sh.word(node.Value)
 				sh.mention(sh.vars[node.Name.Value])
 			}

@@ -139,6 +139,7 @@ func (a *app) reportRun(record *store.Run) error {
 		if isTerminal(a.stderr) {
 			a.notef("svc: %s: ok", name)
 		}
+		a.printAdoptionStep(name)
 		return nil
 	}
 	err := fmt.Errorf("%s: %s: %s", name, record.Outcome, record.Reason)

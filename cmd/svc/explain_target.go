@@ -28,11 +28,14 @@ type targetVerdict struct {
 
 func (a *app) explainTarget(plan *job.Plan, fence *policy.Policy, target string, asJSON bool) error {
 	var v targetVerdict
-	var err error
+	dirs, err := a.dirs()
+	if err != nil {
+		return err
+	}
 	if isHost(fence, target) {
 		v, err = hostVerdict(fence, target)
 	} else {
-		v, err = a.pathVerdict(plan, fence, target)
+		v, err = pathVerdict(dirs, fence, target)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot explain %s: %w", target, err)
@@ -41,13 +44,14 @@ func (a *app) explainTarget(plan *job.Plan, fence *policy.Policy, target string,
 		return a.printJSON(v)
 	}
 	a.printf("%s: %s", a.shortPath(v.Target), a.paint(v.style, v.words))
-	for _, row := range [][2]string{{"really", a.shortPath(v.Resolved)}, {"rule", printable(v.Rule)}, {"from", a.shortPath(v.Source)}} {
+	rule := strings.Replace(v.Rule, " "+fence.Home+"/", " ~/", 1)
+	for _, row := range [][2]string{{"really", a.shortPath(v.Resolved)}, {"rule", printable(rule)}, {"from", a.shortPath(v.Source)}} {
 		if row[1] != "" {
 			a.printf("  %s %s", a.paint(dim, fmt.Sprintf("%-6s", row[0])), row[1])
 		}
 	}
 	if v.advice != "" {
-		a.notef("hint: svc allow %s %s", plan.Env["SVC_JOB"], printable(v.advice))
+		a.notef("hint: grant it with svc allow %s %s", plan.Env["SVC_JOB"], printable(v.advice))
 	}
 	return nil
 }
@@ -94,10 +98,10 @@ func hostVerdict(fence *policy.Policy, target string) (targetVerdict, error) {
 	return v, nil
 }
 
-func (a *app) pathVerdict(plan *job.Plan, fence *policy.Policy, path string) (targetVerdict, error) {
+func pathVerdict(dirs job.Dirs, fence *policy.Policy, path string) (targetVerdict, error) {
 	switch {
 	case path == "~" || strings.HasPrefix(path, "~/"):
-		path = plan.Env["HOME"] + path[1:]
+		path = dirs.Home + path[1:]
 	case !filepath.IsAbs(path):
 		path = fence.Dir + "/" + path // not cleaned, since .. follows a symlink
 	}
@@ -123,7 +127,7 @@ func (a *app) pathVerdict(plan *job.Plan, fence *policy.Policy, path string) (ta
 		v.words, v.style = "closed", red
 	}
 	if decided.Key == policy.KeyUngranted && policy.ProtectedName(resolved) == "" {
-		v.advice = "--read PATH or --write PATH grants it"
+		v.advice = "--read PATH, or --write PATH"
 	}
 	return v, nil
 }

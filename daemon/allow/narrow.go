@@ -43,7 +43,11 @@ func (c Case) narrowest(d event.Denial, key string, all []event.Denial) answer {
 
 // isPassedFor reports whether a job only met a closed folder on its way to another attempt, as mkdir -p and cd do.
 func isPassedFor(d, other event.Denial) bool {
-	return d.Op == "mkdir" && other.Op != "read" && other.Path != d.Path && other.Path != "" && policy.Within(other.Path, d.Path)
+	if other.Path == d.Path || other.Path == "" || !policy.Within(other.Path, d.Path) {
+		return false
+	}
+	lists := slices.Contains([]string{"ls", "find", "du", "grep", "tar", "zip", "cp", "rsync", "git"}, filepath.Base(d.Program))
+	return d.Op == "mkdir" && other.Op != "read" || d.Op == "read" && !lists
 }
 
 // isLibrary reports whether a file is code that will load its neighbours.

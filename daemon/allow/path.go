@@ -45,7 +45,9 @@ func (c Case) path(d event.Denial, all []event.Denial) answer {
 		return refuse(why)
 	case strings.HasPrefix(d.Rule, string(policy.KeyProtected)):
 		return refuse(d.Rule)
-	case slices.ContainsFunc(links, func(link policy.Link) bool { return c.Policy.Decide(link.Path).Access == policy.Write && !c.Policy.IsPrivate(link.Path) }):
+	case slices.ContainsFunc(links, func(link policy.Link) bool {
+		return c.Policy.Decide(link.Path).Access == policy.Write && !c.Policy.IsPrivate(link.Path)
+	}):
 		return refuse("it leads through a symlink that the job could have made")
 	case key == KeySockets:
 		return socket(d.Path, resolved)

@@ -120,8 +120,13 @@ func (e editor) set(value any) string {
 	if len(table) > 0 {
 		return e.addAtEnd("\n[" + formatKey(table...) + "]\n" + pair(len(table)))
 	}
-	if len(e.places) > 0 { // only tables, which a plain key must stand above
-		return e.splice(0, 0, pair(0)+"\n\n")
+	if len(e.places) > 0 {
+		// There are only tables. The key goes above the first one, and above the comment that introduces it.
+		start, blank := 0, e.newline+e.newline
+		if i := strings.LastIndex(e.text[:e.places[0].start], blank); i >= 0 {
+			start = i + len(blank)
+		}
+		return e.splice(start, start, pair(0)+"\n\n")
 	}
 	return e.addAtEnd(pair(0))
 }

@@ -91,9 +91,10 @@ func (p *eventPrinter) print(e event.Event) error {
 		return p.printJSON(e)
 	}
 	color := yellow
-	if e.Event == event.Escape {
+	switch e.Event {
+	case event.Escape:
 		color = red
-	} else if e.Event == event.Suspect {
+	case event.Suspect:
 		color = cyan
 	}
 	name := printable(job.DisplayName(e.Job))

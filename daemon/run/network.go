@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"svc/daemon/event"
@@ -58,8 +57,8 @@ func (a *attempt) serveNetwork(sockets fence.Sockets) (stop func(), err error) {
 	}
 	p.Serve(sockets.Proxy)
 	clients := proxy.Clients{
-		OS: runtime.GOOS, Address: sockets.Proxy.Addr().String(), Env: a.plan.Env,
-		Dir: a.temp, DirInside: policy.TempInside(runtime.GOOS, a.temp), ReadFile: a.readGranted,
+		OS: a.policy.OS, Address: sockets.Proxy.Addr().String(), Env: a.plan.Env,
+		Dir: a.temp, DirInside: policy.TempInside(a.policy.OS, a.temp), ReadFile: a.readGranted,
 	}
 	if err := p.Introduce(clients); err != nil {
 		p.Close()

@@ -91,15 +91,16 @@ func (p pattern) regex(spell func(string) string) string {
 // nextToken returns the wildcard, class, escape, brace, comma or run of plain text that a glob starts with.
 func nextToken(glob string) string {
 	const special = `*?[\{,}`
-	switch {
-	case glob[0] == '\\':
+	switch glob[0] {
+	case '\\':
 		_, size := utf8.DecodeRuneInString(glob[1:])
 		return glob[:1+size]
-	case glob[0] == '[':
+	case '[':
 		for i := 1; i < len(glob); i++ {
-			if glob[i] == '\\' {
+			switch glob[i] {
+			case '\\':
 				i++
-			} else if glob[i] == ']' {
+			case ']':
 				return glob[:i+1]
 			}
 		}

@@ -26,13 +26,12 @@ func (w *writer) pin() {
 // Pinned returns the writable paths that cannot be made, moved or removed under the profile:
 // the top of each write grant, and what leads to something restricted or protected.
 func Pinned(p *policy.Policy) []string {
-	var pinned []string
+	var pinned, open []string
 	ends := slices.Clone(p.Holders)
 	for _, r := range p.Rules {
-		switch {
-		case r.Access != policy.Write:
+		if r.Access != policy.Write {
 			ends = append(ends, r.Path)
-		case r.IsDir && !writable(p, filepath.Dir(r.Path)):
+		} else if open = append(open, canonical(r.Path)); r.IsDir && !writable(p, filepath.Dir(r.Path)) {
 			pinned = append(pinned, r.Path)
 		}
 	}
@@ -51,6 +50,8 @@ func Pinned(p *policy.Policy) []string {
 			}
 		}
 	}
+	// Most of the ends are credentials, far from anything writable, and Decide is too slow to say so of each.
+	ends = slices.DeleteFunc(ends, func(end string) bool { return !policy.WithinAny(canonical(end), open) })
 	seen := map[string]bool{}
 	for _, path := range ends {
 		for ; path != "/" && !seen[path]; path = filepath.Dir(path) {

@@ -21,7 +21,7 @@ func (sh *shell) call(words []string) {
 	sh.judge(words[0], args)
 	add(&sh.agents, job.AgentPreset(program))
 	file := sh.findProgram(words[0])
-	add(&sh.programs, file)
+	sh.start(file)
 
 	switch language := strings.TrimRight(program, foreign.Digits+"."); {
 	case among(program, "cd pushd") && len(operands) > 0:
@@ -29,8 +29,8 @@ func (sh *shell) call(words []string) {
 	case among(program, "cd pushd"):
 		sh.dir, sh.moved = sh.vars["HOME"], true
 	case among(program, "source .") && len(operands) > 0:
-		sh.read(operands[0])
-	case among(program, "env exec nice nohup ionice time timeout caffeinate chronic flock sudo doas setsid stdbuf systemd-cat systemd-inhibit run-one"):
+		sh.source(operands[0])
+	case among(program, "env exec nice nohup ionice time timeout gtimeout caffeinate chronic flock sudo doas setsid stdbuf systemd-cat systemd-inhibit run-one"):
 		sh.unwrap(program, args)
 	case among(program, "sh bash zsh dash ksh fish") && len(operands) > 0:
 		if args[0] == "--login" || among(args[0], "-l -lc -cl -i -ic -ilc -lic") {
@@ -39,7 +39,7 @@ func (sh *shell) call(words []string) {
 		if i := slices.IndexFunc(args, isCommandFlag); i >= 0 && i+1 < len(args) {
 			sh.child(sh.script).run(args[i+1])
 		} else {
-			sh.interpret(operands, true)
+			sh.interpret(args[slices.Index(args, operands[0]):], true)
 		}
 	case among(language, "python node ruby perl php bun deno tsx uv") && slices.ContainsFunc(operands, isScriptName):
 		sh.interpret(operands[slices.IndexFunc(operands, isScriptName):], false)
@@ -52,7 +52,8 @@ func (sh *shell) call(words []string) {
 	default:
 		sh.christen(program, operands)
 		sh.useArguments(program, args, operands)
-		sh.follow(file, false)
+		sh.spotAgent(words)
+		sh.follow(file, args, false)
 	}
 }
 
@@ -114,57 +115,6 @@ func (sh *shell) unwrap(wrapper string, args []string) {
 		default:
 			sh.call(args[i:])
 			return
-		}
-	}
-}
-
-func (sh *shell) interpret(operands []string, isShell bool) {
-	sh.christen(filepath.Base(operands[0]), operands[1:])
-	sh.mentionAll(operands[1:])
-	if !strings.Contains(operands[0], unknown) {
-		file := sh.path(operands[0])
-		add(&sh.programs, file)
-		sh.follow(file, isShell)
-	}
-}
-
-// follow looks into a script. A compiled program tells nothing.
-func (sh *shell) follow(file string, isShell bool) {
-	if file == "" || isSystemPath(file) && !strings.HasPrefix(file, "/usr/local/") || job.AgentPreset(filepath.Base(file)) != "" ||
-		len(sh.scripts) >= maxScripts || slices.Contains(sh.scripts, file) {
-		return
-	}
-	data, err := foreign.ReadFile(file)
-	text := foreign.Text(data)
-	if err != nil || strings.Contains(text, "\x00") {
-		return
-	}
-	sh.scripts = append(sh.scripts, file)
-	first, _, _ := strings.Cut(text, "\n")
-	if isShell || filepath.Ext(file) == ".sh" || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
-		sh.child(file).run(text)
-	} else {
-		sh.child(file).skim(text)
-	}
-}
-
-// skim looks for agents, paths and hosts among the quoted strings of a script in any language.
-func (sh *shell) skim(text string) {
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") {
-			continue
-		}
-		for piece := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == '"' || r == '\'' || r == '`' }) {
-			program, rest := cutField(piece)
-			if rest == "" || strings.HasPrefix(rest, "-") || strings.HasPrefix(rest, "exec") {
-				add(&sh.agents, job.AgentPreset(filepath.Base(program)))
-			}
-			if below, ok := strings.CutPrefix(program, "~/"); ok {
-				program = filepath.Join(sh.vars["HOME"], below)
-			}
-			if strings.HasPrefix(program, sh.vars["HOME"]+"/") || strings.Contains(program, "://") {
-				sh.mention(strings.NewReplacer("{", unknown, "$", unknown).Replace(program))
-			}
 		}
 	}
 }

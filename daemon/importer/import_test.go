@@ -108,6 +108,23 @@ echo gemini >> ~/.bashrc
 	}
 }
 
+func TestAgentsAreSpottedAsScriptsReallyCallThem(t *testing.T) {
+	for script, want := range map[string]string{
+		`BIN="${BIN:-$(command -v claude)}"; "$BIN" -p a`: "claude",
+		`cmd=(codex exec a); "${cmd[@]}"`:                 "codex",
+		`retry 3 gemini -p a`:                             "gemini",
+		`. "${0%/*}/lib.sh"; ask`:                         "claude",
+		`source ${0:A:h}/lib.sh; ask`:                     "claude",
+		`"$1" a`:                                          "codex",
+		`D=~/notes/claude; grep claude "$D"; echo codex`:  "",
+	} {
+		_, j := preview(t, newHome(t, "s/run.sh", script, "s/lib.sh", "ask() { claude -p a; }"), "@daily ~/s/run.sh codex")
+		if got := strings.Join(j.Presets, " "); got != want {
+			t.Errorf("%s: got %q, want %q", script, got, want)
+		}
+	}
+}
+
 func TestHomeAndCredentialsAreNeverGranted(t *testing.T) {
 	dirs := newHome(t, "run.sh", "#!/bin/sh\n", ".ssh/hook.sh", "#!/bin/sh\n")
 	for link, target := range map[string]string{"all": ".", "keys": ".ssh"} {

@@ -55,6 +55,7 @@ func (sh *shell) run(text string) {
 				sh.vars[node.Name.Value] = sh.word(node.Value)
 				sh.mention(sh.vars[node.Name.Value])
 			}
+			sh.spotAgentIn(node)
 		case *syntax.CallExpr:
 			sh.call(sh.words(node.Args))
 		case *syntax.Redirect:
@@ -67,6 +68,17 @@ func (sh *shell) run(text string) {
 		}
 		return true
 	})
+}
+
+// spotAgentIn knows CLAUDE=$(command -v claude), CMD="claude -p" and CMD=(claude -p).
+func (sh *shell) spotAgentIn(assign *syntax.Assign) {
+	words := strings.Fields(sh.word(assign.Value))
+	if assign.Array != nil {
+		for _, element := range assign.Array.Elems {
+			words = append(words, sh.word(element.Value))
+		}
+	}
+	sh.spotAgent(words)
 }
 
 func (sh *shell) words(args []*syntax.Word) []string {
@@ -117,6 +129,11 @@ func (sh *shell) join(parts []syntax.WordPart, quoted bool) string {
 }
 
 func (sh *shell) parameter(p *syntax.ParamExp) string {
+	// ${0%/*}, and zsh's ${0:A:h}.
+	if p.Param != nil && p.Param.Value == "0" && sh.script != "" &&
+		(p.Exp != nil && p.Exp.Op == syntax.RemSmallSuffix || len(p.Modifiers) > 0 && p.Modifiers[len(p.Modifiers)-1].Value == "h") {
+		return filepath.Dir(sh.script)
+	}
 	if p.Param == nil || p.Length || p.Excl || p.Slice != nil || p.Repl != nil || len(p.Modifiers) > 0 {
 		return unknown
 	}

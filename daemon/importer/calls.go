@@ -18,6 +18,12 @@ func (sh *shell) call(words []string) {
 	}
 	program, args := filepath.Base(words[0]), words[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "" || arg[0] == '-' })
+	if i := slices.Index(args, "-C"); program == "tar" && i >= 0 && i+1 < len(args) {
+		// Its names count from that folder.
+		inside := *sh
+		inside.dir, inside.moved = cmp.Or(sh.path(args[i+1]), unknown), true
+		sh = &inside
+	}
 	sh.judge(words[0], args)
 	add(&sh.agents, job.AgentPreset(program))
 	file := sh.findProgram(words[0])

@@ -129,9 +129,9 @@ func (sh *shell) join(parts []syntax.WordPart, quoted bool) string {
 }
 
 func (sh *shell) parameter(p *syntax.ParamExp) string {
-	// ${0%/*}, and zsh's ${0:A:h}.
+	// ${0%/*}, and zsh's ${0:A:h}, which bash takes for a slice.
 	if p.Param != nil && p.Param.Value == "0" && sh.script != "" &&
-		(p.Exp != nil && p.Exp.Op == syntax.RemSmallSuffix || len(p.Modifiers) > 0 && p.Modifiers[len(p.Modifiers)-1].Value == "h") {
+		(p.Exp != nil && p.Exp.Op == syntax.RemSmallSuffix || p.Slice != nil || len(p.Modifiers) > 0) {
 		return filepath.Dir(sh.script)
 	}
 	if p.Param == nil || p.Length || p.Excl || p.Slice != nil || p.Repl != nil || len(p.Modifiers) > 0 {

@@ -42,7 +42,8 @@ func (sh *shell) judge(path string, args []string) {
 		among(program, "pacman yay paru") && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-Sy") }),
 		among(program, "npm pnpm yarn") && with("-g --global global") && with("update upgrade install i up add"):
 		why = "a package manager rewrites the programs that you run outside the fence"
-	case program == "tmutil", among(program, "restic borg kopia duplicity rsync rclone tar tarsnap zip rdiff-backup bup") && slices.ContainsFunc(args, sh.isWholeHome):
+	case program == "tmutil", among(program, "restic borg kopia tar tarsnap zip bup") && slices.ContainsFunc(args, sh.isWholeHome),
+		among(program, "rsync rclone duplicity rdiff-backup") && slices.ContainsFunc(args[:max(len(args)-1, 0)], sh.isWholeHome):
 		why = "a backup of all of home would lack your credentials, which the fence keeps closed"
 	default:
 		return
@@ -57,6 +58,6 @@ func (sh *shell) isWholeHome(arg string) bool {
 	if arg == "." {
 		arg = sh.dir
 	}
-	arg = filepath.Clean(strings.TrimSuffix(arg, "/"+unknown))
+	arg = filepath.Clean(arg)
 	return arg == sh.vars["HOME"] || among(arg, "/ /home /Users") || among(filepath.Dir(arg), "/home /Users")
 }

@@ -48,6 +48,7 @@ func serveWorld(t *testing.T, dir string) {
 		case "api.github.com":
 			serveGitHub(w, r, *work.Load())
 		case "www.wild.test":
+			w.Header().Set("Location", "https://www.wild.test/next")
 			_, _ = fmt.Fprintln(w, "served over", r.Proto)
 		default:
 			model.Load().ServeHTTP(w, r)

@@ -44,6 +44,9 @@ func (a *attempt) runJob(ctx context.Context, box *sandbox, streams *streams) er
 		return err
 	case result.Failure != agent.NoFailure:
 		a.record.NoRetry, a.record.RetryAt = result.Failure == agent.LoginFailed, result.ResetsAt
+		if a.record.NoRetry && len(a.plan.Logins) == 1 {
+			return hint.With(verdict{store.Failed, result.Reason()}, "%s", a.loginHelp(a.plan.Logins[0]))
+		}
 		return verdict{store.Failed, result.Reason()}
 	case !status.Signaled() && slices.Contains(a.Job.SkipCodes, code):
 		return verdict{store.Skipped, fmt.Sprintf("nothing to do (exit %d)", code)}

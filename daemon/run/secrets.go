@@ -71,8 +71,11 @@ func (a *attempt) logIn(login job.Login, load func(name string) error) error {
 	if makesLogin || slices.ContainsFunc(login.Secrets, isSet) || slices.ContainsFunc(login.Files, exists) {
 		return nil
 	}
-	return hint.With(fmt.Errorf("the preset %s has no login", login.Preset),
-		"%s", strings.ReplaceAll(login.Help, "$SVC_JOB", job.DisplayName(a.Job.Name)))
+	return hint.With(fmt.Errorf("the preset %s has no login", login.Preset), "%s", a.loginHelp(login))
+}
+
+func (a *attempt) loginHelp(login job.Login) string {
+	return strings.ReplaceAll(login.Help, "$SVC_JOB", job.DisplayName(a.Job.Name))
 }
 
 func (a *attempt) loadSecret(ctx context.Context, name string, source job.Secret) (secret.Secret, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"svc/daemon/control"
+	"svc/daemon/event"
 	"svc/daemon/job"
 	"svc/daemon/notify"
 	"svc/daemon/run"
@@ -22,16 +23,7 @@ const alertPatience = 10 * time.Second
 func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, trace bool, observer control.Observer) (store.Run, error) {
 	hub := watch.NewHub()
 	defer hub.Close()
-	setup := newSetup(c.Dirs, settings, realMachine(c, hub).runner(settings), func() map[string]*job.Job {
-		jobs := map[string]*job.Job{j.Name: j}
-		entries, _ := job.LoadAll(c.Dirs)
-		for _, entry := range entries {
-			if entry.Job != nil {
-				jobs[entry.Name] = entry.Job
-			}
-		}
-		return jobs
-	})
+	setup := c.setupAlone(settings, hub, j)
 	notifier := notify.New(c.Store, c.log)
 	defer notifier.Close(alertPatience)
 
@@ -51,6 +43,26 @@ func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, 
 		c.skipFollowers(j.Name)
 	}
 	return result.run, result.err
+}
+
+// TestAlert sends e wherever the settings say, and returns what went wrong. It needs only c.Dirs.
+func TestAlert(ctx context.Context, c Config, settings job.Settings, e event.Event) error {
+	return notify.Send(ctx, c.setupAlone(settings, nil, nil).route(nil), e)
+}
+
+// setupAlone reads the other jobs only if a notify command has to be vetted against them.
+func (c Config) setupAlone(settings job.Settings, hub *watch.Hub, j *job.Job) *setup {
+	return newSetup(c.Dirs, settings, realMachine(c, hub).runner(settings), func() map[string]*job.Job {
+		jobs := map[string]*job.Job{}
+		entries, _ := job.LoadAll(c.Dirs)
+		for _, entry := range entries {
+			jobs[entry.Name] = entry.Job
+		}
+		if j != nil {
+			jobs[j.Name] = j
+		}
+		return jobs
+	})
 }
 
 // awaitTurn returns either the way to give the turn back, or the reason why there will be none.

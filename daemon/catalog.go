@@ -13,7 +13,6 @@ import (
 
 	"svc/daemon/event"
 	"svc/daemon/job"
-	"svc/daemon/store"
 	"svc/daemon/watch"
 )
 
@@ -51,10 +50,10 @@ type jobFile struct {
 type listing struct {
 	settings                       job.Settings
 	settingsErr, listErr, watchErr error
-	jobs                           map[string]*jobFile
+	jobs                           jobFiles
 	afterErrs                      map[string]error
 	// In the first listing only: what the last daemon left.
-	states     map[string]store.JobState
+	timetables map[string]timetable
 	unfinished map[string]*unfinished
 }
 
@@ -132,7 +131,7 @@ func (s *supervisor) load(deliver func(*listing)) {
 	if l.jobs, l.listErr = c.readJobs(s.Dirs); l.listErr != nil {
 		l.jobs = c.files
 	}
-	l.afterErrs = job.AfterErrors(l.goodJobs())
+	l.afterErrs = job.AfterErrors(l.jobs.good())
 	if c.files == nil {
 		s.recall(l)
 	}
@@ -150,10 +149,12 @@ func (s *supervisor) load(deliver func(*listing)) {
 	deliver(l)
 }
 
-// goodJobs has every name, with nil for a file that is wrong.
-func (l *listing) goodJobs() map[string]*job.Job {
-	jobs := make(map[string]*job.Job, len(l.jobs))
-	for name, file := range l.jobs {
+type jobFiles map[string]*jobFile
+
+// good has every name, with nil for a file that is wrong.
+func (files jobFiles) good() map[string]*job.Job {
+	jobs := make(map[string]*job.Job, len(files))
+	for name, file := range files {
 		jobs[name] = file.job
 	}
 	return jobs
@@ -201,11 +202,8 @@ func (c *catalog) readJobs(dirs job.Dirs) (map[string]*jobFile, error) {
 }
 
 func (s *supervisor) recall(l *listing) {
-	l.states, l.unfinished = map[string]store.JobState{}, map[string]*unfinished{}
+	l.timetables, l.unfinished = recallTimetables(s.Store), map[string]*unfinished{}
 	for name, file := range l.jobs {
-		if state, _ := s.Store.JobState(name); state.Schedule != "" {
-			l.states[name] = store.JobState{Schedule: state.Schedule, LastSlot: state.LastSlot}
-		}
 		if file.job != nil {
 			if u := findUnfinished(s.Store, file.job, s.started); u != nil {
 				l.unfinished[name] = u

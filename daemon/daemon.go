@@ -61,12 +61,14 @@ type machine struct {
 	selfTest func(context.Context) ([]store.Check, error)
 	runner   func(job.Settings) runner
 	watch    func([]watch.Target, func(watch.Change)) (watcher, error)
+	recover  func() ([]store.Run, error)
 	tidy     func()
 }
 
 func realMachine(c Config, hub *watch.Hub) machine {
 	return machine{
 		clock: time.Now, zone: schedule.MachineZone, online: online, osBuild: osBuild, selfTest: run.SelfTest, tidy: debug.FreeOSMemory,
+		recover: (&run.Host{Dirs: c.Dirs, Store: c.Store, Events: c.Events}).Recover,
 		runner: func(settings job.Settings) runner {
 			return &run.Host{Dirs: c.Dirs, Settings: settings, Store: c.Store, Events: c.Events, Watch: hub}
 		},

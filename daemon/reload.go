@@ -20,7 +20,7 @@ func (s *supervisor) apply(l *listing) {
 	if l.settingsErr != nil {
 		l.settings = s.setup.Load().settings // the defaults could be laxer than what the user meant
 	}
-	s.setup.Store(newSetup(s.Dirs, l.settings, s.runner(l.settings), l.goodJobs))
+	s.setup.Store(newSetup(s.Dirs, l.settings, s.runner(l.settings), l.jobs.good))
 	s.noteProblem("settings-invalid", "", l.settingsErr)
 	s.noteProblem("jobs-unreadable", "", l.listErr)
 	s.noteProblem("jobs-unwatched", "", l.watchErr)
@@ -37,8 +37,7 @@ func (s *supervisor) apply(l *listing) {
 	for _, name := range slices.Sorted(maps.Keys(l.jobs)) {
 		e := s.entries[name]
 		if e == nil {
-			state := l.states[name]
-			e = &entry{name: name, timetable: timetable{rule: state.Schedule, mark: state.LastSlot}}
+			e = &entry{name: name, timetable: l.timetables[name]}
 			s.entries[name] = e
 		}
 		s.update(e, l, first)

@@ -16,13 +16,15 @@ type calendar struct {
 	awake    time.Time // the same moment by the monotonic clock
 	zoneRead time.Time
 	nextSlot time.Time // of any job; it may be too early
+	rebased  bool      // some job's rule or since has changed
 }
 
 // timetable is one job's place in its schedule.
 type timetable struct {
-	rule string    // the schedule that mark belongs to; "" while there is none
-	mark time.Time // slots up to here have been triggered
-	next time.Time
+	rule  string    // the schedule that mark belongs to; "" while there is none
+	since time.Time // when the daemon first saw that schedule
+	mark  time.Time // slots up to here have been triggered
+	next  time.Time
 
 	slotAbandoned bool // the daemon is stopping, and leaves a slot to the next one
 }
@@ -66,7 +68,7 @@ func (s *supervisor) reconsiderSlots() {
 }
 
 func (s *supervisor) reconsider(e *entry) {
-	if e.next = (time.Time{}); e.rule != "" {
+	if e.next = (time.Time{}); e.rule != "" && e.job != nil {
 		e.next, s.nextSlot = s.now, s.now
 	}
 }
@@ -80,10 +82,8 @@ func (s *supervisor) setSchedule(e *entry) {
 		}
 	}
 	if rule != e.rule {
-		if e.rule = rule; e.mark.Before(s.now) {
-			e.mark = s.now
-		}
-		s.saveMark(e)
+		e.rule, e.since, e.mark = rule, s.now, later(e.mark, s.now)
+		s.rebased = true
 	}
 	s.reconsider(e)
 }
@@ -110,7 +110,8 @@ func (s *supervisor) fireSlot(e *entry) {
 	missed := decision.Verdict != schedule.Run || r.inherited
 	switch {
 	case decision.Verdict == schedule.Wait:
-		if moved {
+		if moved { // the mark came from a wrong clock
+			e.since, s.rebased = e.mark, true
 			s.saveMark(e)
 		}
 	case !missed:
@@ -132,10 +133,35 @@ func (s *supervisor) saveMark(e *entry) {
 	if e.gone || open(e.live) || open(e.waiting) || e.slotAbandoned {
 		return
 	}
-	name, rule, mark := e.name, e.rule, e.mark
+	name, mark := e.name, e.mark
 	s.clerk.add("mark "+name, func() {
-		s.noteWrite(s.Store.UpdateJob(name, func(state *store.JobState) { state.Schedule, state.LastSlot = rule, mark }))
+		s.noteWrite(s.Store.UpdateJob(name, func(state *store.JobState) { state.LastSlot = mark }))
 	})
+}
+
+// saveBaselines stores all jobs' at once, so that a first start with thousands of jobs costs one sync.
+func (s *supervisor) saveBaselines() {
+	if !s.rebased {
+		return
+	}
+	s.rebased = false
+	baselines := map[string]store.Baseline{}
+	for name, e := range s.entries {
+		if e.rule != "" {
+			baselines[name] = store.Baseline{Schedule: e.rule, Since: e.since}
+		}
+	}
+	s.clerk.add("baselines", func() { s.noteWrite(s.Store.SaveBaselines(baselines)) })
+}
+
+// recallTimetables reads where the last daemon was in each job's schedule.
+func recallTimetables(records *store.Store) map[string]timetable {
+	timetables := map[string]timetable{}
+	for name, baseline := range records.Baselines() {
+		state, _ := records.JobState(name) // a job whose state cannot be read does not start
+		timetables[name] = timetable{rule: baseline.Schedule, since: baseline.Since, mark: later(baseline.Since, state.LastSlot)}
+	}
+	return timetables
 }
 
 // slotTaken tells whether the last daemon started r's slot and was killed before it could store its mark.

@@ -117,7 +117,7 @@ func (s *supervisor) supervise(ctx context.Context) error {
 
 // begin picks up where the last daemon left off.
 func (s *supervisor) begin(ctx context.Context) error {
-	recovered, err := s.Store.Recover()
+	recovered, err := s.recover()
 	if err != nil {
 		s.log(faultEvent("recovery_failed", "", err))
 	}
@@ -171,6 +171,7 @@ func (s *supervisor) loop(ctx context.Context) {
 		}
 		s.readClock()
 		s.fireSlots()
+		s.saveBaselines()
 		wake := sooner(s.now.Add(longestNap), s.nextSlot, s.dispatch(), s.publishSoon(), s.tidyWhenIdle())
 		alarm.Reset(wake.Sub(s.clock()))
 	}

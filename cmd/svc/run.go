@@ -144,6 +144,8 @@ func (a *app) reportRun(record *store.Run) error {
 	}
 	err := fmt.Errorf("%s: %s: %s", name, record.Outcome, record.Reason)
 	switch {
+	case record.Outcome == store.Stopped:
+		return fmt.Errorf("%s: %s", name, record.Reason)
 	case record.Outcome == store.Escaped, record.NothingRan() && record.Reason == daemon.ReasonQuarantined:
 		return hint.With(err, "see svc escapes --job %s, then svc resume %s", name, name)
 	case record.NothingRan() && record.Reason == daemon.ReasonRunning:

@@ -23,8 +23,6 @@ type JobState struct {
 
 	// LastSlot is the time up to which the schedule has been dealt with, by running or by skipping.
 	LastSlot time.Time `json:"last_slot,omitzero"`
-	// Schedule is the one that LastSlot belongs to. A new one has nothing to catch up.
-	Schedule string `json:"schedule,omitempty"`
 
 	// TracedDigest is the job file that has had its traced first run.
 	TracedDigest string `json:"traced_digest,omitempty"`

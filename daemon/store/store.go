@@ -2,6 +2,9 @@
 //
 //	format                      the layout's version
 //	daemon.lock, daemon.json    held by the daemon; what it wants status to know
+//	schedules.json              see Baseline
+//	turns/                      locks that keep overlap and groups across processes
+//	os-build                    the system on which the fence last passed its self-test
 //	live/JOB@ID                 a second name for the record of each unfinished run
 //	jobs/JOB/state.json         see JobState
 //	jobs/JOB/ID/run.jsonl       the record as the run began, then as it ended

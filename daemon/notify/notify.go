@@ -85,8 +85,9 @@ type Notifier struct {
 	sending   sync.WaitGroup
 	noDesktop sync.Once
 
-	mu    sync.Mutex
-	lanes map[string]*lane
+	mu     sync.Mutex
+	lanes  map[string]*lane
+	closed bool
 }
 
 type lane struct {
@@ -102,6 +103,9 @@ func New(records *store.Store, log func(event.Event)) *Notifier {
 
 // Close waits for the alerts that are under way, and gives them up when its patience ends.
 func (n *Notifier) Close(patience time.Duration) {
+	n.mu.Lock()
+	n.closed = true
+	n.mu.Unlock()
 	defer time.AfterFunc(patience, n.cancel).Stop()
 	n.sending.Wait()
 	n.cancel()
@@ -110,6 +114,11 @@ func (n *Notifier) Close(patience time.Duration) {
 // post sends e. If a command or webhook does not take it, undelivered is called.
 func (n *Notifier) post(route Route, e event.Event, undelivered func()) {
 	e = e.Stamped()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.closed {
+		return
+	}
 	for _, d := range route.destinations() {
 		n.sending.Go(func() {
 			err := n.inLane(d, e)

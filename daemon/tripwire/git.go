@@ -1,7 +1,6 @@
 package tripwire
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -52,11 +51,6 @@ func (g *gitWork) explains(name string, c watch.Change) bool {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		return err == nil && gitconfig.CheckChange(g.configs[c.Path], text) == nil
-	case policy.GitPointer:
-		text, err := readSmall(c.Path)
-		text = bytes.TrimSpace(text)
-		inWorktree := filepath.Base(filepath.Dir(filepath.Dir(c.Path))) == "worktrees"
-		return err == nil && inWorktree && (len(text) == 0 || string(text) == "../..")
 	default:
 		return false
 	}

@@ -162,7 +162,7 @@ func (w *Watch) work() {
 		}
 		w.mu.Unlock()
 		for _, c := range batch {
-			if !w.closed.Load() {
+			if c, happened := settle(c, w.since); happened && !w.closed.Load() {
 				w.handle(c)
 			}
 		}

@@ -1,0 +1,51 @@
+//go:build tools
+
+package notify
+
+import (
+	"bufio"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/godbus/dbus/v5"
+
+	"svc/daemon/event"
+)
+
+type desktop chan [2]string
+
+func (d desktop) Notify(_ string, _ uint32, _, title, body string, _ []string, _ map[string]dbus.Variant, _ int32) (uint32, *dbus.Error) {
+	d <- [2]string{title, body}
+	return 1, nil
+}
+
+func TestDesktopOnARealBus(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	daemon := exec.Command("dbus-daemon", "--session", "--nofork", "--print-address", "--address=unix:dir="+t.TempDir())
+	stdout, err := daemon.StdoutPipe()
+	check(err)
+	check(daemon.Start())
+	defer func() { _, _ = daemon.Process.Kill(), daemon.Wait() }()
+	address, err := bufio.NewReader(stdout).ReadString('\n')
+	check(err)
+	t.Setenv("DBUS_SESSION_BUS_ADDRESS", strings.TrimSpace(address))
+	bus, err := dbus.ConnectSessionBus()
+	check(err)
+	defer bus.Close()
+	const service = "org.freedesktop.Notifications"
+	shown := make(desktop, 1)
+	check(bus.Export(shown, "/org/freedesktop/Notifications", service))
+	_, err = bus.RequestName(service, 0)
+	check(err)
+
+	check(Send(t.Context(), Route{}, event.Event{Message: "a ended: failed", Reason: "<b>\x1b", Hint: "svc logs a"}))
+	if got, want := <-shown, [2]string{"svc: a ended: failed", "&lt;b&gt; \nsvc logs a"}; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

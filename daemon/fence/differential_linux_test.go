@@ -13,16 +13,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	differentialSeeds = 40
-	callsPerSeed      = 250
-)
+const callsPerSeed = 250
+
+// The last three make a symlink whose target ends in a slash, and then create through it.
+var seeds = []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 155, 217, 535}
 
 // Random calls give the same results and the same tree inside the fence as outside.
 func TestSameResultsInsideAndOutside(t *testing.T) {
 	bothModes(t, func(w *world) {
 		w.outside(func() {
-			for seed := range differentialSeeds {
+			for _, seed := range seeds {
 				for _, side := range []string{"~/work/", "~/native/"} {
 					dir := fmt.Sprint(side, seed, "/")
 					w.files(dir+"a/b", dir+"a/c/a", dir+"b", dir+"c->a") // older than the run, so the journal keeps them
@@ -30,11 +30,11 @@ func TestSameResultsInsideAndOutside(t *testing.T) {
 			}
 		})
 		w.job(func() {
-			for seed := range differentialSeeds {
+			for _, seed := range seeds {
 				w.must(write(fmt.Sprint(seed, ".log"), play(w.path(fmt.Sprint(seed)), seed)))
 			}
 		}, "~/work")
-		for seed := range differentialSeeds {
+		for _, seed := range seeds {
 			text, err := os.ReadFile(w.path(fmt.Sprint(seed, ".log")))
 			w.must(err)
 			native := withoutCapabilities(func() string { return play(w.path(fmt.Sprint("~/native/", seed)), seed) })

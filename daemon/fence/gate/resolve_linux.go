@@ -74,6 +74,10 @@ const (
 	followAlways
 )
 
+func (f following) applies(at *place) bool {
+	return f == followAlways || f == followIfSlash && at.slash || f == followUnlessSlash && !at.slash
+}
+
 // findFile resolves the name of a file that must exist, and opens it with O_PATH unless it came as a descriptor.
 func (g *Gate) findFile(c *call, n name, at *place) (err error) {
 	if n.flags&^(noFollow|unix.AT_EMPTY_PATH) != 0 {
@@ -126,19 +130,18 @@ func (g *Gate) resolve(c *call, dir int, spelled string, follow following, at *p
 	}
 	trimmed := strings.TrimRight(spelled, "/")
 	at.slash, at.last = trimmed != spelled, trimmed[strings.LastIndexByte(trimmed, '/')+1:]
-	follows := follow == followAlways || follow == followIfSlash && at.slash || follow == followUnlessSlash && !at.slash
 
 	// Nearly every path has no link and no "..", and then its spelling is where it leads.
 	if !at.endsInDots() && !strings.Contains(trimmed, "../") {
 		if plain := path.Join(at.base, trimmed); !policy.Within(plain, "/proc") {
 			err = at.settle(plain)
-			if err != unix.ELOOP && (!follows || !at.is(unix.S_IFLNK)) {
+			if err != unix.ELOOP && (!follow.applies(at) || !at.is(unix.S_IFLNK)) {
 				return err
 			}
 			at.close()
 		}
 	}
-	resolved, err := g.walk(c, trimmed, follows, at)
+	resolved, err := g.walk(c, trimmed, follow, at)
 	if at.path = resolved; err != nil || at.unnamed {
 		return err
 	}
@@ -163,7 +166,7 @@ func (p *place) settle(resolved string) (err error) {
 }
 
 // walk follows a path one component at a time, as the kernel would for the caller.
-func (g *Gate) walk(c *call, rest string, followLast bool, at *place) (string, error) {
+func (g *Gate) walk(c *call, rest string, follow following, at *place) (string, error) {
 	current := at.base
 	for links := 0; rest != ""; {
 		var name string
@@ -178,7 +181,7 @@ func (g *Gate) walk(c *call, rest string, followLast bool, at *place) (string, e
 				return next, unix.EACCES
 			}
 		}
-		if rest == "" && !followLast && name != "." && name != ".." {
+		if rest == "" && !follow.applies(at) && name != "." && name != ".." {
 			return next, nil
 		}
 		target, err := g.linkTarget(c, current, name)

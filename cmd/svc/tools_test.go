@@ -2,7 +2,21 @@
 
 package main
 
-import "testing"
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
 
 // TestEverydayTools needs a C compiler, make, git, npm, cargo, Python with venv, sqlite3, rsync and ssh.
-func TestEverydayTools(t *testing.T) { runScripts(t, "testdata/tools") }
+func TestEverydayTools(t *testing.T) {
+	if out, err := exec.Command("go", "test", "-c", "-o", binDir()+"/", "os", "path/filepath", "archive/tar").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	// A script has a home of its own, in which rustup would find no toolchain.
+	if sysroot, err := exec.Command("rustc", "--print", "sysroot").Output(); err == nil {
+		_ = os.Setenv("PATH", strings.TrimSpace(string(sysroot))+"/bin:"+os.Getenv("PATH")) // t.Setenv forbids parallel scripts
+	}
+	runScripts(t, "testdata/tools")
+}

@@ -173,4 +173,3 @@ func (n *node) pairKeys() error {
 	n.items = values
 	return nil
 }
-

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strconv"
 	"strings"
+
+	"svc/daemon/job/foreign"
 )
 
 // Switches is how an agent of the user's own stands with launchd.
@@ -14,7 +16,7 @@ type Switches struct {
 }
 
 // Switches asks launchd, since the Disabled key of a plist is only a default.
-func (d Domain) Switches(ctx context.Context, label string) (Switches, error) {
+func (d Domain) Switches(ctx context.Context, label, plistPath string) (Switches, error) {
 	var s Switches
 	overrides, err := d.output(ctx, "print-disabled", d.name())
 	if err != nil {
@@ -22,12 +24,21 @@ func (d Domain) Switches(ctx context.Context, label string) (Switches, error) {
 	}
 	entry := strconv.Quote(label) + " => "
 	s.Disabled = strings.Contains(overrides, entry+"disabled") || strings.Contains(overrides, entry+"true")
+	if !strings.Contains(overrides, entry) {
+		s.Disabled = disabledByDefault(plistPath)
+	}
 	state, err := d.output(ctx, "print", d.Target(label))
 	if hasCode(err, codeNoService) {
 		return s, nil
 	}
 	s.Loaded, s.Running = err == nil, strings.Contains(state, "\tstate = running")
 	return s, err
+}
+
+func disabledByDefault(plistPath string) bool {
+	data, _ := foreign.ReadFile(plistPath)
+	root, err := parsePlist(plistPath, data)
+	return err == nil && root.get("Disabled") != nil && root.get("Disabled").kind == "true"
 }
 
 // SwitchOff unloads an agent and keeps it from loading at login. Its plist stays.

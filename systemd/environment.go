@@ -13,6 +13,9 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 // readEnvironment applies Environment, then EnvironmentFile, which wins wherever it stands.
 func (r *reader) readEnvironment() error {
+	if files, _ := filepath.Glob(filepath.Join(xdg("XDG_CONFIG_HOME", r.home, ".config"), "environment.d/*.conf")); len(files) > 0 {
+		r.Notef("environment.d", "the job gets only the unit's own variables; add to [env] what it needs of your session's")
+	}
 	for _, s := range r.service.all("Service", "Environment") {
 		words, err := r.words(s)
 		if err != nil {

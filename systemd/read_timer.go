@@ -14,6 +14,9 @@ func (r *reader) readTimer() error {
 		}
 		return nil
 	}
+	if s := r.service.last("Install", "WantedBy"); s.value != "" {
+		r.Notef(s.key, "the service may also be enabled by itself; only its timer is carried over, and switched off")
+	}
 	triggers := r.timer.all("Timer", "OnCalendar", "OnBootSec", "OnStartupSec", "OnActiveSec", "OnUnitActiveSec", "OnUnitInactiveSec")
 	if len(triggers) == 0 {
 		return foreign.Place{File: r.timer.path}.Errorf("add OnCalendar, or leave it with systemd", "the timer has no schedule")

@@ -35,7 +35,7 @@ type Error struct {
 	Problem, Fix string
 }
 
-func (e *Error) Error() string { return e.Place.String() + ": " + e.Problem }
+func (e *Error) Error() string { return e.String() + ": " + e.Problem }
 
 // Hint is the fix.
 func (e *Error) Hint() string { return e.Fix }

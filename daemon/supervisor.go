@@ -137,6 +137,7 @@ func (s *supervisor) begin(ctx context.Context) error {
 	}
 	for _, r := range recovered {
 		s.log(finishedEvent(event.RunFinished, r))
+		s.clerk.add("changes "+r.Job+r.ID, func() { s.settleChanges(r) })
 		if e := s.entries[r.Job]; e != nil && e.job != nil {
 			j := e.job
 			s.clerk.add("recovered "+r.Job+r.ID, func() { s.notifier.Finished(s.setup.Load().route(j), r) })
@@ -146,6 +147,13 @@ func (s *supervisor) begin(ctx context.Context) error {
 	s.publish()
 	call(s.Ready)
 	return nil
+}
+
+// settleChanges counts what a run changed before the last daemon died.
+func (s *supervisor) settleChanges(r store.Run) {
+	if err := run.SettleChanges(s.Store, &r, s.setup.Load().settings.KeepUndo); err != nil {
+		s.log(faultEvent("undo_failed", r.Job, err))
+	}
 }
 
 func (s *supervisor) loop(ctx context.Context) {

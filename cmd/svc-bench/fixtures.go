@@ -4,6 +4,8 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha512"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -56,19 +58,31 @@ func (l *lab) repository(folder string) string {
 func (l *lab) npmProject() string {
 	l.need("npm")
 	return l.fixture("npm", func(h *home) {
-		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			_, _ = w.Write(npmPackage(strings.TrimSuffix(r.URL.Path[1:], ".tgz")))
-		}))
+		registry := httptest.NewServer(http.HandlerFunc(servePackage))
 		defer registry.Close()
 		dependencies := map[string]string{}
 		for i := range l.size(150, 2) {
-			dependencies[fmt.Sprint("p", i)] = fmt.Sprintf("%s/p%d.tgz", registry.URL, i)
+			dependencies[fmt.Sprint("p", i)] = "1.0.0"
 		}
 		list, _ := json.Marshal(dependencies)
 		h.write("work/npm/package.json", `{"private": true, "dependencies": %s}`, list)
-		h.write("work/npm/.npmrc", "registry=%s\ncache=.cache\naudit=false\nfund=false\nupdate-notifier=false\nlogs-max=0\n", registry.URL)
-		must(h.run("sh", "-ec", "cd npm; npm install --ignore-scripts; rm -r node_modules"))
+		h.write("work/npm/.npmrc", "registry=%s\naudit=false\nfund=false\nupdate-notifier=false\nlogs-max=0\n", registry.URL)
+		must(h.run("sh", "-ec", "cd npm; npm install --cache .cache --ignore-scripts; rm -r node_modules"))
 	})
+}
+
+// servePackage is a registry in which every name has one version.
+func servePackage(w http.ResponseWriter, r *http.Request) {
+	name, wantsArchive := strings.CutSuffix(r.URL.Path[1:], ".tgz")
+	archive := npmPackage(name)
+	if wantsArchive {
+		_, _ = w.Write(archive)
+		return
+	}
+	sum := sha512.Sum512(archive)
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = fmt.Fprintf(w, `{"name": %[1]q, "versions": {"1.0.0": {"name": %[1]q, "version": "1.0.0",
+		"dist": {"tarball": "http://%[2]s/%[1]s.tgz", "integrity": "sha512-%[3]s"}}}}`, name, r.Host, base64.StdEncoding.EncodeToString(sum[:]))
 }
 
 // npmPackage is about as large as the usual one: 20 files of 5 kB in four folders.

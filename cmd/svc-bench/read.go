@@ -3,7 +3,7 @@ package main
 import "strings"
 
 func benchGrep(l *lab) error {
-	grep := task{argv: []string{"grep", "-rc", "func.*Close", "src"}}
+	grep := task{argv: []string{"grep", "-rc", "func.*Less", "src"}}
 	return l.compareReading("grep -r over the Go source tree", grep, func(s *sandbox) error { return s.run("tar", "-xf", l.goSource("")) })
 }
 

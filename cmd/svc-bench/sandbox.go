@@ -51,7 +51,7 @@ func (s *sandbox) setUp(g grants) (available bool) {
 	case svcName:
 		s.prefix = svcExec(s.svc, g)
 	case noUndo:
-		s.write(".config/svc/config.toml", "keep_undo = \"0\"\n")
+		s.write(".config/svc/config.toml", "keep_undo = \"none\"\n")
 		s.prefix = svcExec(s.svc, g)
 	case noSyncWake:
 		s.env, s.prefix = append(s.env, "SVC_FAULT=no-sync-wake"), svcExec(s.faulty, g)

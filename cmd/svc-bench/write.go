@@ -56,7 +56,7 @@ func benchNpm(l *lab) error {
 	for _, s := range sandboxes {
 		must(s.run("cp", "-R", project+"/.", "."))
 	}
-	install := task{argv: []string{"npm", "install", "--offline"}, after: "test -s node_modules/p0/lib0/f0.js; rm -r node_modules"}
+	install := task{argv: []string{"npm", "install", "--offline", "--cache", ".cache"}, after: "test -s node_modules/p0/lib0/f0.js; rm -r node_modules"}
 	return l.compareWriting("npm install of 150 packages from a warm cache", sandboxes, install, cloneGoal())
 }
 

@@ -61,7 +61,7 @@ func (c *runChanges) load() (err error) {
 		return hint.With(errors.New("its undo data has made room for newer runs'"), "raise keep_undo in config.toml to keep more")
 	}
 	if len(c.Changes) == 0 && c.Incomplete {
-		return hint.With(errors.New("its changes were not recorded"), "check that the disk has room, and that keep_undo in config.toml is not 0")
+		return hint.With(errors.New("its changes were not recorded"), `check that the disk has room, and that keep_undo in config.toml is not "none"`)
 	}
 	if c.run.Dir == "" {
 		c.run.Dir = c.app.currentDirOf(c.run.Job)

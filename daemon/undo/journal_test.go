@@ -221,17 +221,34 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-func BenchmarkRemoveAndSeal(b *testing.B) {
-	work := newWork(b)
-	for i := range b.N {
-		put(b, filepath.Join(work, fmt.Sprint(i/20), fmt.Sprint(i)), "text")
+// benchmarkPerFile times what undo adds for each file of a tree, sealing included.
+func benchmarkPerFile(b *testing.B, change func(run *job, files []string)) {
+	run, files := startJob(b, newWork(b)), make([]string, b.N)
+	for i := range files {
+		files[i] = run.path(fmt.Sprintf("tree/%d/%d", i/10, i))
+		put(b, files[i], "text")
 	}
-	run := startJob(b, work)
+	time.Sleep(20 * time.Millisecond) // or Seal would wait for the clock
 	b.ResetTimer()
-	for i := range b.N {
-		run.j.Remove(filepath.Join(work, fmt.Sprint(i/20), fmt.Sprint(i)), false)
-	}
+	change(run, files)
 	_, err := Seal(run.dir)
 	b.StopTimer()
 	must(b, err)
+}
+
+func BenchmarkRemove(b *testing.B) {
+	benchmarkPerFile(b, func(run *job, files []string) {
+		for _, path := range files {
+			run.j.Remove(path, false)
+		}
+	})
+}
+
+func BenchmarkCreate(b *testing.B) {
+	benchmarkPerFile(b, func(run *job, files []string) {
+		run.j.write(&record{kind: recordVacant, path: run.path("tree")})
+		for _, path := range files {
+			run.j.Create(path)
+		}
+	})
 }

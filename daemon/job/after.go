@@ -59,7 +59,7 @@ func (s *cycleSearch) visit(name string) int {
 	lowest := own
 	for i, before := range j.After {
 		switch other, exists := s.jobs[before]; {
-		case !exists:
+		case !exists && s.faults[name] == nil:
 			s.faults[name] = j.errorAt(atItem(problem("name a job that svc status lists", "there is no job %q", before), i), "after")
 		case other == nil:
 		case s.index[before] == 0:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 )
 
 var appendCases = [][2]string{
@@ -90,7 +91,7 @@ func FuzzAppend(f *testing.F) {
 			table, _ = before.(map[string]any)
 		}
 		list, isList := table["write"].([]any)
-		if err != nil || before != nil && table == nil || table["write"] != nil && !isList || strings.HasPrefix(text, "\xff") || strings.HasPrefix(text, "\xfe") {
+		if err != nil || before != nil && table == nil || table["write"] != nil && !isList || !utf8.ValidString(text) {
 			return
 		}
 		edited, err := AppendToList([]byte(text), "fence", "write", "new")

@@ -30,16 +30,16 @@ func (e *Error) Hint() string { return e.Fix }
 
 // keyError is a fault at a key. Its line is looked up only when it is reported.
 type keyError struct {
-	path  []string
-	item  int  // which entry of a list, from 1
-	whole bool // the cause names the key itself
-	cause error
+	path    []string
+	item    int  // which entry of a list, from 1
+	unknown bool // the key itself is the fault, and the cause names it
+	cause   error
 }
 
 func (e *keyError) Unwrap() error { return e.cause }
 
 func (e *keyError) Error() string {
-	if e.whole || len(e.path) == 0 {
+	if e.unknown || len(e.path) == 0 {
 		return e.cause.Error()
 	}
 	return fmt.Sprintf("%.200s: %v", toml.Key(e.path), e.cause)

@@ -1,13 +1,12 @@
 package job
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,8 +20,9 @@ const (
 	// MaxFileSize is the limit on a job, preset or settings file.
 	MaxFileSize = 1 << 20
 	fileSuffix  = ".toml"
-	// smallFile is a size at which no nesting can cost the TOML library much.
-	smallFile = 2048
+	// Within these bounds no file can cost the TOML library much, so it needs no check beforehand.
+	cheapSize    = 8192
+	cheapNesting = 500
 )
 
 // ReadFile returns a file's text. It neither waits on a FIFO nor reads past the size limit.
@@ -35,17 +35,28 @@ func ReadFile(file string) ([]byte, error) {
 	if err != nil {
 		return nil, &Error{File: file, Problem: err.Error(), Fix: "make it a file that you can read"}
 	}
-	f := os.NewFile(uintptr(fd), file)
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
+	// Plain system calls: an os.File would add as many again, for each of 10,000 jobs.
+	defer func() { _ = syscall.Close(fd) }()
+	var info syscall.Stat_t
+	if err := syscall.Fstat(fd, &info); err != nil || info.Mode&syscall.S_IFMT != syscall.S_IFREG {
 		return nil, &Error{File: file, Problem: "it is not a regular file", Fix: "replace it with a text file"}
 	}
-	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), MaxFileSize)+bytes.MinRead))
-	if _, err := text.ReadFrom(io.LimitReader(f, MaxFileSize+1)); err != nil {
-		return nil, &Error{File: file, Problem: err.Error(), Fix: "check the disk"}
+	if err := checkSize(file, int(info.Size)); err != nil {
+		return nil, err
 	}
-	return text.Bytes(), checkSize(file, text.Len())
+	text := make([]byte, info.Size)
+	for filled := 0; filled < len(text); {
+		switch n, err := syscall.Read(fd, text[filled:]); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return nil, &Error{File: file, Problem: err.Error(), Fix: "check the disk"}
+		case n == 0:
+			return text[:filled], nil
+		default:
+			filled += n
+		}
+	}
+	return text, nil
 }
 
 func checkSize(file string, size int) error {
@@ -62,9 +73,9 @@ func decode[T any](file string, data []byte, keys table[T], into *T) (text strin
 	}
 	// A carriage return would otherwise stay in a multi-line string, where a shell reads it as part of a word.
 	text = strings.ReplaceAll(string(data), "\r\n", "\n")
-	if len(text) > smallFile {
+	if len(text) > cheapSize || strings.Count(text, "[")+strings.Count(text, "{")+strings.Count(text, ".") > cheapNesting {
 		if line := tooDeep(text); line > 0 {
-			return "", &Error{File: file, Line: line, Problem: fmt.Sprintf("it nests deeper than the limit of %d", maxDepth), Fix: "no key of svc nests so deep; remove it"}
+			return "", &Error{File: file, Line: line, Problem: fmt.Sprintf("it nests deeper than the limit of %d, or under a name longer than %d bytes", maxDepth, maxTableName), Fix: "svc has no such key; remove it"}
 		}
 	}
 	var values any
@@ -72,6 +83,10 @@ func decode[T any](file string, data []byte, keys table[T], into *T) (text strin
 		return "", syntaxError(err, file, text)
 	}
 	if err := keys.read(into, values); err != nil {
+		// A key added at the end of a file lands in its last table.
+		if fault := asKeyError(err); fault.unknown && len(fault.path) > 1 && slices.Contains(keys.names(), fault.path[len(fault.path)-1]) {
+			err = hint.With(err, "it belongs at the top of the file, above the first [table]")
+		}
 		return "", inFile(err, file, text)
 	}
 	return text, nil

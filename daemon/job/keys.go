@@ -12,10 +12,10 @@ import (
 // formatVersion is the only version of the file formats so far.
 const formatVersion = 1
 
-var jobKeys func() table[Job]
-
-// The keys advise on one another, which a plain initialiser would make a cycle.
-func init() { jobKeys = sync.OnceValue(newJobKeys) }
+var (
+	jobKeys    = sync.OnceValue(newJobKeys)
+	bundleKeys = sync.OnceValue(newBundleKeys)
+)
 
 func isTopKey(name string) bool { return slices.Contains(jobKeys().names(), name) }
 
@@ -95,10 +95,6 @@ func runKeys() table[Job] {
 			"Named bundles of [fence], [env] and [secrets]. base always applies."),
 	}
 }
-
-var bundleKeys func() table[Bundle]
-
-func init() { bundleKeys = sync.OnceValue(newBundleKeys) }
 
 func newBundleKeys() table[Bundle] {
 	return table[Bundle]{

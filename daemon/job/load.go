@@ -168,10 +168,10 @@ func (j *Job) check() error {
 	if j.Clone && j.Dir == "" && !j.Exec {
 		return at(problem("set dir to the git repository to clone", "needs dir"), "clone")
 	}
-	return j.Bundle.check()
+	return j.checkBundle()
 }
 
-func (b *Bundle) check() error {
+func (b *Bundle) checkBundle() error {
 	f := &b.Fence
 	if n := len(f.Write) + len(f.Read) + len(f.Readonly) + len(f.Deny) + len(f.Sockets) + len(f.Unprotect); n > policy.MaxPaths {
 		return at(problem("name their common folders instead", "has %d paths; the limit is %d", n, policy.MaxPaths), "fence")

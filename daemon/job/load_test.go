@@ -261,6 +261,8 @@ func TestLimits(t *testing.T) {
 	}
 	_, err := Parse(dirs, "x", []byte(strings.Repeat("a.", 400_000)+"a = 1"))
 	wantError(t, err, "nests deeper")
+	_, err = Parse(dirs, "x", []byte("["+strings.Repeat("a", 400_000)+"]\nb = 1"))
+	wantError(t, err, ":2:", "name longer")
 	doubling := minimal + "[env]\nV00 = \"0123456789\"\n"
 	for i := 1; i < 60; i++ {
 		doubling += fmt.Sprintf("V%02d = \"$V%02d$V%02[2]d\"\n", i, i-1)

@@ -7,8 +7,12 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// maxDepth is far more nesting than any key needs. The TOML library's cost grows with its square.
-const maxDepth = 16
+// The TOML library spells out the whole name of every key, so its cost is a file's size times these limits.
+// Both are far beyond what any key needs.
+const (
+	maxDepth     = 16
+	maxTableName = 256
+)
 
 // A place is where a table's header, or a key with its value, stands in a TOML text.
 // The TOML library keeps positions to itself, and both errors and edits need them.
@@ -76,7 +80,10 @@ func (o *outliner) skipBlank() {
 
 // key reads a dotted key, and returns it below table.
 func (o *outliner) key(table []string) []string {
-	path := slices.Clone(table)
+	path, length := slices.Clone(table), 0
+	for _, name := range table {
+		length += len(name)
+	}
 	for {
 		o.skipAny(" \t")
 		start := o.at
@@ -87,7 +94,7 @@ func (o *outliner) key(table []string) []string {
 			o.skipUntil(" \t\n.=]")
 			path = append(path, o.text[start:o.at])
 		}
-		if len(path) > maxDepth && o.deepAt == 0 {
+		if (len(path) > maxDepth || length > maxTableName) && o.deepAt == 0 {
 			o.deepAt = o.at + 1
 		}
 		if o.skipAny(" \t"); o.peek() != '.' {
@@ -175,7 +182,7 @@ func (o *outliner) skipString() {
 
 func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
 
-// tooDeep returns the line at which text nests deeper than maxDepth, or 0.
+// tooDeep returns the line at which text passes maxDepth or maxTableName, or 0.
 func tooDeep(text string) int {
 	if o := outline(text); o.deepAt > 0 {
 		return lineAt(text, o.deepAt-1)

@@ -38,8 +38,7 @@ func (j *Job) With(flags Draft, argv []string) (*Job, error) {
 	if err := jobKeys().read(extra, flags.values()); err != nil {
 		return nil, err
 	}
-	extra.Exec = true
-	if err := extra.Bundle.check(); err != nil {
+	if err := extra.checkBundle(); err != nil {
 		return nil, err
 	}
 	merged := *j

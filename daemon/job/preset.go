@@ -91,7 +91,7 @@ func parsePreset(name, source string, data []byte, system string) (*preset, erro
 	} else {
 		p.add(p.linux)
 	}
-	if err := p.check(); err != nil {
+	if err := p.checkBundle(); err != nil {
 		return nil, inFile(err, source, p.text)
 	}
 	return p, nil

@@ -73,7 +73,7 @@ func (t table[T]) read(into *T, raw any) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		i := slices.IndexFunc(t, func(k key[T]) bool { return k.name == name })
 		if i < 0 {
-			return &keyError{path: []string{name}, whole: true, cause: problem(t.advise(name), "unknown key %.100q", name)}
+			return &keyError{path: []string{name}, unknown: true, cause: problem(t.advise(name), "unknown key %.100q", name)}
 		}
 		if err := t[i].read(into, values[name]); err != nil {
 			return at(err, name)
@@ -90,11 +90,8 @@ func (t table[T]) advise(name string) string {
 		}
 	}
 	nearest, slip := Nearest(name, t.names())
-	switch {
-	case slip && !isTopKey(name):
+	if slip {
 		return fmt.Sprintf("use %q", nearest)
-	case isTopKey(name) && !slices.Contains(t.names(), "description") && !slices.Contains(t.names(), "keep_runs"):
-		return fmt.Sprintf("%q belongs at the top of a job file, above the first [table]", name)
 	}
 	return fmt.Sprintf("the nearest known key is %q; the keys here are %s", nearest, strings.Join(t.names(), ", "))
 }

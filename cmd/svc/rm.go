@@ -80,7 +80,7 @@ func (a *app) purgeJob(dirs job.Dirs, name string, yes bool) error {
 		return hint.With(fmt.Errorf("cannot purge %s: it is running", shown), "end it with svc stop %s", shown)
 	}
 	if !yes {
-		sure, err := a.confirm(fmt.Sprintf("Delete %s with its history and all in %s?", shown, a.shortPath(dirs.JobData(name))))
+		sure, err := a.confirm(fmt.Sprintf("Delete %s with its history, and its state and work in %s?", shown, a.shortPath(dirs.JobData(name))))
 		if !sure {
 			return exitWith(exitFailure, err)
 		}
@@ -90,12 +90,23 @@ func (a *app) purgeJob(dirs job.Dirs, name string, yes bool) error {
 		return err
 	}
 	if err := errors.Join(
-		os.RemoveAll(dirs.JobFile(name)), os.RemoveAll(dirs.RemovedFile(name)), records.RemoveJob(name), disk.RemoveTree(dirs.JobData(name)),
+		os.RemoveAll(dirs.JobFile(name)), os.RemoveAll(dirs.RemovedFile(name)), records.RemoveJob(name), removeJobData(dirs.JobData(name)),
 	); err != nil {
 		return fmt.Errorf("cannot purge all of %s: %w", shown, err)
 	}
 	a.printf("Deleted %s, its history and its folders.", shown)
 	a.warnOfFollowers(dirs, name)
+	return nil
+}
+
+// removeJobData deletes only what svc puts there, since SVC_DATA_DIR may be a folder with other things in it.
+func removeJobData(folder string) error {
+	for _, name := range []string{"state", "work", "clones", "stdin"} {
+		if err := disk.RemoveTree(filepath.Join(folder, name)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(folder) // if it is empty
 	return nil
 }
 

@@ -67,7 +67,8 @@ func (d Draft) renderTable(out *bytes.Buffer, table string) {
 		case e.value == nil:
 			out.WriteString(formatComment(e.comment))
 		default:
-			fmt.Fprintf(out, "%s = %s\n", formatKey(e.key), formatWrapped(e.value))
+			path := append(tablePath(table), e.key)
+			out.WriteString(formatPair(path, len(path)-1, e.value) + "\n")
 		}
 	}
 }

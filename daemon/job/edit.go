@@ -102,7 +102,7 @@ func (e editor) set(value any) string {
 	if p, ok := e.find(); ok {
 		return e.splice(p.value, p.end, formatWrapped(value))
 	}
-	pair := func(depth int) string { return formatKey(e.path[depth:]...) + " = " + formatWrapped(value) }
+	pair := func(depth int) string { return formatPair(e.path, depth, value) }
 	table := e.path[:len(e.path)-1]
 	for _, p := range slices.Backward(e.places) {
 		switch braces := !p.header && e.text[p.value] == '{'; {

@@ -78,6 +78,15 @@ stored = "t"
 `)
 }
 
+func TestAVariableMayBeNamedLikeAKey(t *testing.T) {
+	var d Draft
+	d.Set("", "command", "true")
+	d.Set("env", "dir", "a")
+	text, err := SetKey(d.Render(), "env", "group", "b")
+	must(t, err)
+	same(t, "env", parsed(t, testDirs(t), string(text)).Env, map[string]string{"dir": "a", "group": "b"})
+}
+
 func FuzzAppend(f *testing.F) {
 	f.Add(everyKey)
 	for _, c := range appendCases {

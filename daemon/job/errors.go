@@ -97,6 +97,10 @@ func syntaxError(err error, file, text string) error {
 		fault.Fix = "give each key and each [table] once"
 	case strings.Contains(parse.Message, "UTF-") || strings.ContainsRune(text, 0):
 		fault.Fix = "save the file as UTF-8"
+	case strings.Contains(line, "\r"):
+		fault.Fix = "save the file with Unix or Windows line ends"
+	case strings.HasPrefix(line, "```"):
+		fault.Fix = "remove the ``` lines"
 	case strings.ContainsAny(line, "“”‘’"):
 		fault.Fix = `replace the curly quotes with straight ones (")`
 	case strings.Contains(parse.Message, "escape"):

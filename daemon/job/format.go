@@ -83,6 +83,15 @@ func formatWrapped(value any) string {
 	return text
 }
 
+// formatPair writes a key with its value, in the table that the first depth names of its path give.
+func formatPair(path []string, depth int, value any) string {
+	key := formatKey(path[depth:]...)
+	if depth == 1 && path[0] == "env" && isTopKey(key) {
+		key = quote(key) // or it would be taken for a misplaced key
+	}
+	return key + " = " + formatWrapped(value)
+}
+
 func formatKey(path ...string) string {
 	parts := slices.Clone(path)
 	for i, part := range parts {

@@ -140,7 +140,7 @@ func Parse(dirs Dirs, name string, data []byte) (*Job, error) {
 			j.Timeout = 0
 		}
 	}
-	err = j.check()
+	err = j.check(text)
 	// A trial finds unknown presets and unset variables now, rather than at three in the morning.
 	if err == nil && (len(j.Presets) > 0 || strings.ContainsAny(text, `$\`)) {
 		_, err = j.expand(dirs, Settings{}, Instance{})
@@ -152,18 +152,16 @@ func Parse(dirs Dirs, name string, data []byte) (*Job, error) {
 }
 
 // check holds the keys against one another and against the limits.
-func (j *Job) check() error {
-	if len(j.Command) == 0 && !j.Exec {
-		if _, ok := j.Env["command"]; ok {
-			return at(problem("move it above the first [table]", "is under [env], so the job has no command"), "env", "command")
-		}
-		return problem(`add command = ["program", "argument"] above the first [table]`, `the key "command" is missing`)
-	}
+func (j *Job) check(text string) error {
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
 		// A key added at the end of a file lands in its last table, and [env] would take it silently.
-		if isTopKey(name) && name != "version" {
-			return at(problem("move it above the first [table]; for a variable of this name, use env "+name+"=… in the command", "is a key of the job, not a variable"), "env", name)
+		if isTopKey(name) && isBareUnderHeader(text, "env", name) {
+			fix := fmt.Sprintf("move it above the first [table]; if you mean a variable, put the name in quotes: %q = …", name)
+			return at(problem(fix, "is a key of the job"), "env", name)
 		}
+	}
+	if len(j.Command) == 0 && !j.Exec {
+		return problem(`add command = ["program", "argument"] above the first [table]`, `the key "command" is missing`)
 	}
 	if j.Clone && j.Dir == "" && !j.Exec {
 		return at(problem("set dir to the git repository to clone", "needs dir"), "clone")

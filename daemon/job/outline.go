@@ -207,6 +207,13 @@ func lineOf(text string, path []string, item int) int {
 	return 0
 }
 
+// isBareUnderHeader reports whether a key is written without quotes, below its table's header.
+func isBareUnderHeader(text, table, key string) bool {
+	return slices.ContainsFunc(outline(text).places, func(p place) bool {
+		return slices.Equal(p.path, []string{table, key}) && !p.inline && strings.HasPrefix(text[p.start:], key)
+	})
+}
+
 func hasPrefix(path, prefix []string) bool {
 	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
 }

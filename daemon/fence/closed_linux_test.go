@@ -80,6 +80,7 @@ func TestAClosedPathInAGrantStaysClosed(t *testing.T) {
 		w.must(write("free/ready", ""))
 		waitFor("free/saved")
 		w.cannotRead("app/.env", "app/later", viaHandle, "/proc/1/mem", "/proc/1/environ")
+		w.fails("the replaced file, to read and write", open(viaHandle, unix.O_RDWR))
 		w.holds("app/open", "original\n")
 		if status, err := os.ReadFile("/proc/self/stat"); err != nil || fmt.Sprint(os.Getpid(), " ") != string(status[:len(fmt.Sprint(os.Getpid()))+1]) {
 			w.Errorf("/proc/self is not the job's: %q, %v", status, err)

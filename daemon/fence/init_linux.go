@@ -6,8 +6,6 @@ import (
 	"os"
 	"runtime"
 	"sync"
-	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -172,17 +170,8 @@ func (p *initProcess) closeJournal() {
 	}
 }
 
-// harden keeps the job from tracing or signalling pid 1, and from inheriting what svc's caller left open.
+// harden keeps the job from tracing pid 1, and from inheriting what svc's caller left open.
 func harden() error {
-	// The kernel drops a signal to pid 1 unless it has a handler. The runtime needs only SIGURG's.
-	var defaultAction [4]uint64
-	for sig := syscall.Signal(1); sig <= 64; sig++ {
-		if sig != unix.SIGURG && sig != unix.SIGKILL && sig != unix.SIGSTOP {
-			if _, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&defaultAction)), 0, 8, 0, 0); errno != 0 {
-				return errno
-			}
-		}
-	}
 	if broken("descriptors") {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,6 +39,24 @@ func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
 		p.tell(reply{Exit: &status})
 	})
 	return master, err
+}
+
+// The kernel's SIG_DFL and SIG_IGN.
+const (
+	byDefault  = 0
+	byIgnoring = 1
+)
+
+// handleSignals replaces the runtime's handlers, through which the job could end pid 1. SIGURG's has to stay,
+// and an ignored SIGCHLD would lose the command's status.
+func handleSignals(how uint64) {
+	action := [4]uint64{how}
+	for sig := syscall.Signal(1); sig <= 64; sig++ {
+		if sig != unix.SIGURG && sig != unix.SIGCHLD {
+			// Only SIGKILL and SIGSTOP fail, and those never reach a pid 1 from its own namespace.
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+		}
+	}
 }
 
 // reap collects orphans until the command ends, then kills and collects all that is left.

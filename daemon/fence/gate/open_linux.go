@@ -121,6 +121,9 @@ func (g *Gate) openExisting(c *call, at *place, flags int) error {
 
 // reopen opens a file that exists. It never blocks, since one FIFO would hold up every other call.
 func (g *Gate) reopen(c *call, at *place, flags int) error {
+	if g.guards && at.unnamed && flags&unix.O_ACCMODE != unix.O_WRONLY && !wasOpenedToRead(at.path) {
+		return unix.EACCES
+	}
 	blocking := flags&unix.O_NONBLOCK == 0
 	fd := c.held
 	if c.held = 0; fd == 0 {

@@ -24,8 +24,6 @@ func (g *Gate) openToRead(c *call, at *place, findErr error, flags int) error {
 		return findErr
 	case at.exists && at.slash && !at.is(unix.S_IFDIR):
 		return unix.ENOTDIR
-	case at.unnamed && !wasOpenedToRead(at.path):
-		return unix.EACCES
 	case at.path == "/dev/tty":
 		return g.openTerminal(c, flags)
 	}

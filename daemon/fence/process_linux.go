@@ -29,7 +29,9 @@ func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
 		if l.Nice != 0 {
 			_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), l.Nice) // refused only if svc is nicer already
 		}
+		handleSignals(byDefault) // for the command to inherit
 		pid, err = syscall.ForkExec(string(l.Path), convert[string](l.Argv), attr)
+		handleSignals(byIgnoring)
 	})
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return master, StartError{errno}

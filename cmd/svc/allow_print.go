@@ -13,7 +13,8 @@ func (w *allowing) printProposal(p allow.Proposal) {
 		if w.job.Exec {
 			trace = "svc exec --trace -- COMMAND"
 		}
-		w.notef("%s has no new denials. To see refused reads too: %s", w.name(), trace)
+		w.notef("%s has no new denials; --all shows dismissed ones.", w.name())
+		w.notef("To log refused reads too: %s", trace)
 		return
 	}
 	// Nothing is cut to fit: the user must see the whole of what is granted.

@@ -31,6 +31,8 @@ it is valid, so a slip never stops the job. "svc edit ." holds the keys that
 	}
 }
 
+var errGaveUp = errors.New("the job is still invalid")
+
 func (a *app) editJob(arg string) error {
 	name, before, err := a.jobFileText(arg)
 	if err != nil {
@@ -52,7 +54,9 @@ func (a *app) editJob(arg string) error {
 	}
 	err = a.editUntilValid(dirs, name, draft, before)
 	if after, readErr := os.ReadFile(draft); err != nil && readErr == nil && !bytes.Equal(after, before) {
-		a.printError(err)
+		if !errors.Is(err, errGaveUp) {
+			a.printError(err)
+		}
 		a.notef("The job is unchanged. Your edit is kept in %s", a.shortPath(draft))
 		return exitWith(exitFailure, nil)
 	}
@@ -77,7 +81,7 @@ func (a *app) editUntilValid(dirs job.Dirs, name, draft string, before []byte) e
 		}
 		a.printError(err)
 		if again, _ := a.confirm("Edit it again?"); !again {
-			return err
+			return errGaveUp
 		}
 	}
 }

@@ -52,7 +52,10 @@ type Case struct {
 }
 
 // answer is what one denial calls for: a grant, or a reason against, or else nothing.
-type answer struct{ key, value, why string }
+type answer struct {
+	key, value, why string
+	tooWide         bool
+}
 
 func refuse(why string) answer { return answer{why: why} }
 
@@ -60,8 +63,17 @@ func refuse(why string) answer { return answer{why: why} }
 func Propose(c Case) Proposal {
 	var p Proposal
 	attempts := slices.Concat(c.Denials, c.foreseen())
+	answers := make([]answer, len(attempts))
+	var granted, passed []event.Denial
 	for i, d := range attempts {
-		switch a := c.answer(d, attempts); {
+		if answers[i] = c.answer(d, attempts); answers[i].key != "" {
+			granted = append(granted, d)
+		}
+	}
+	for i, d := range attempts {
+		switch a := answers[i]; {
+		case (a.key != "" || a.tooWide) && isOnTheWay(d, granted):
+			passed = append(passed, d)
 		case a.key != "":
 			p.Grants = append(p.Grants, Grant{a.key, a.value, []event.Denial{d}})
 		case i >= len(c.Denials):
@@ -73,14 +85,12 @@ func Propose(c Case) Proposal {
 	}
 	p.Grants = merge(c.gather(merge(p.Grants)))
 	// A grant makes the folders above it passable, which is all that these asked for.
-	p.Refused = slices.DeleteFunc(p.Refused, func(r Refusal) bool {
-		i := slices.IndexFunc(p.Grants, func(g Grant) bool { return g.isPath() && policy.Within(g.Value, r.Denial.Path) })
-		passing := i >= 0 && r.Why == whyPassing
-		if passing {
-			p.Grants[i].Denials = append(p.Grants[i].Denials, r.Denial)
+	for _, d := range passed {
+		near := func(g Grant) bool { return policy.Within(g.Value, d.Path) || policy.Within(d.Path, g.Value) }
+		if i := slices.IndexFunc(p.Grants, near); i >= 0 {
+			p.Grants[i].Denials = append(p.Grants[i].Denials, d)
 		}
-		return passing
-	})
+	}
 	return p
 }
 
@@ -93,7 +103,7 @@ func (c Case) answer(d event.Denial, all []event.Denial) answer {
 	case d.Host != "":
 		return c.host(d, all)
 	case d.Path != "":
-		return c.path(d, all)
+		return c.path(d)
 	}
 	return refuse(cmp.Or(d.Rule, "no grant covers it"))
 }

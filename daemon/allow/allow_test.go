@@ -81,7 +81,7 @@ func TestGrantsAreNarrow(t *testing.T) {
 	for denials, want := range map[string]string{
 		"read ~/notes/a": "read ~/notes/a",
 		"read ~/notes/a; read ~/notes/b; read ~/notes/c": "read ~/notes",
-		"read ~/kit/lib/a.sh; read ~/kit/lib/b.txt":  "read ~/kit/lib",
+		"read ~/kit/lib/a.sh; read ~/kit/lib/b.txt":      "read ~/kit/lib",
 		"read ~/data":                               "read ~/data",
 		"read ~/data ls; read ~/data/x":             "read ~/data",
 		"read ~/shortcut/x":                         "read ~/shortcut/x",
@@ -99,6 +99,7 @@ func TestGrantsAreNarrow(t *testing.T) {
 		"mkdir ~/out/2027-01-02":                    "write ~/out",
 		"mkdir ~/out; write ~/out/old/new":          "write ~/out/old",
 		"read ~/out mkdir; write ~/out/old/new":     "write ~/out/old",
+		"mkdir ~/code; write ~/code/new/a":          "write ~/code/new",
 		"connect ~/data/db.sock":                    "sockets ~/data/db.sock",
 		"resolve api.test; connect api.test":        "hosts api.test",
 		"resolve api.test; connect api.test:8443":   "hosts api.test:8443",
@@ -122,7 +123,7 @@ func TestSomeThingsAreNeverProposed(t *testing.T) {
 		"write ~/.aws/config": "credentials", "write ~/.bashrc": "protected", "write ~/dev/app/.git/hooks/pre-commit": "protected",
 		"write ~/code/one/.git/config": "protected", "read ~/.config/svc/config.toml": "svc's own",
 		"read ~/dev/other/README": "deny", "write ~/dev/app/x.lock": "readonly",
-		"read ~": "too wide", "read ~/.config": "too wide", "chmod ~/Documents": "too wide", "mkdir ~/.cache": "on the way", "mkdir ~/code": "on the way",
+		"read ~": "too wide", "read ~/.config": "too wide", "chmod ~/Documents": "too wide", "mkdir ~/.cache": "too wide", "mkdir ~/code": "too wide",
 		"write ~/tools/bin/ls": "programs", "write ~/bin/ls": "programs", "write /dev/sda": "devices",
 		"write ~/dev/app/planted/x": "symlink", "write ~/data/*": "safely", "write ~/data/\x1b[2K": "safely", "write ~/data/../.ssh/id": "safely",
 		"connect ~/data/docker.sock": "runs programs", "connect ~/data/bus": "runs programs", "connect ~/data/ssh-x/agent.1": "keys",
@@ -152,6 +153,12 @@ func TestAScriptIsReadAhead(t *testing.T) {
 	c.Writes = []string{h.path("~/out/new"), h.path("~/out/new/a.txt"), h.path("~/logs/app.log"), h.path("~/.bashrc")}
 	if c.Denials = h.denials("connect api.test"); h.grants(Propose(c)) != "hosts api.test" {
 		t.Errorf("with no path refused, got %q", h.grants(Propose(c)))
+	}
+	script := h.path("~/notes/a")
+	listing := h.fence(t, policy.Fence{Read: []string{script}})
+	listing.Reads, listing.Denials = []string{script}, h.denials("read ~/notes python3")
+	if got := h.grants(Propose(listing)); got != "read ~/notes" {
+		t.Errorf("for a script that lists its own folder, got %q", got)
 	}
 	c.Denials = h.denials("read ~/kit/lib/a.sh")
 	if p := Propose(c); h.grants(p) != "write ~/logs/app.log; write ~/out/new; read ~/kit/lib" || len(p.Denials()) != 1 {

@@ -14,14 +14,12 @@ import (
 const manyInFolder = 3
 
 // narrowest chooses between a path and its folder. A grant must also hold for tomorrow's run.
-func (c Case) narrowest(d event.Denial, key string, all []event.Denial) answer {
+func (c Case) narrowest(d event.Denial, key string) answer {
 	path, folder := d.Path, filepath.Dir(d.Path)
 	info, err := os.Stat(path)
 	exists := err == nil
-	wantsFolder := false
+	var wantsFolder bool
 	switch {
-	case exists && info.IsDir() && slices.ContainsFunc(all, func(other event.Denial) bool { return isPassedFor(d, other) }):
-		return refuse(whyPassing)
 	case key == KeyRead:
 		wantsFolder = exists && !info.IsDir() && isLibrary(path)
 	case d.Op == "mkdir":
@@ -33,21 +31,23 @@ func (c Case) narrowest(d event.Denial, key string, all []event.Denial) answer {
 	switch {
 	case wantsFolder && !c.isBroad(folder, key):
 		return answer{key: key, value: folder}
-	case (!exists || info.IsDir()) && c.isBroad(path, key) && d.Op == "mkdir":
-		return refuse(whyPassing)
 	case (!exists || info.IsDir()) && c.isBroad(path, key):
-		return refuse("that folder is too wide to propose; grant what it needs there with --" + key)
+		return answer{why: "that folder is too wide to propose; grant what it needs there with --" + key, tooWide: true}
 	}
 	return answer{key: key, value: path}
 }
 
-// isPassedFor reports whether a job only met a closed folder on its way to another attempt, as mkdir -p and cd do.
-func isPassedFor(d, other event.Denial) bool {
-	if other.Path == d.Path || other.Path == "" || !policy.Within(other.Path, d.Path) {
+// isOnTheWay reports whether a job only met a closed folder on its way to one of the attempts, as mkdir -p and cd do.
+func isOnTheWay(d event.Denial, attempts []event.Denial) bool {
+	lists := slices.Contains([]string{"ls", "find", "du", "grep", "tar", "zip", "cp", "rsync", "git"}, filepath.Base(d.Program))
+	if d.Op != "mkdir" && (d.Op != "read" || lists) || !slices.ContainsFunc(attempts, func(other event.Denial) bool {
+		return strings.HasPrefix(other.Path, d.Path+"/") && (d.Op == "read" || other.Op != "read")
+	}) {
 		return false
 	}
-	lists := slices.Contains([]string{"ls", "find", "du", "grep", "tar", "zip", "cp", "rsync", "git"}, filepath.Base(d.Program))
-	return d.Op == "mkdir" && other.Op != "read" || d.Op == "read" && !lists
+	// A folder that the job would make anew is its own, with whatever it puts there.
+	_, err := os.Stat(d.Path)
+	return err == nil
 }
 
 // isLibrary reports whether a file is code that will load its neighbours.

@@ -12,9 +12,7 @@ import (
 	"svc/policy"
 )
 
-const whyPassing = "it was on the way to something below; grant that with --write"
-
-func (c Case) path(d event.Denial, all []event.Denial) answer {
+func (c Case) path(d event.Denial) answer {
 	if !filepath.IsAbs(d.Path) || filepath.Clean(d.Path) != d.Path || !utf8.ValidString(d.Path) || strings.TrimSpace(d.Path) != d.Path ||
 		strings.ContainsFunc(d.Path, func(r rune) bool { return r == '*' || !unicode.IsGraphic(r) }) {
 		return refuse("a job file cannot name that path safely")
@@ -52,7 +50,7 @@ func (c Case) path(d event.Denial, all []event.Denial) answer {
 	case key == KeySockets:
 		return socket(d.Path, resolved)
 	}
-	return c.narrowest(d, key, all)
+	return c.narrowest(d, key)
 }
 
 // forbidden says why a path is never proposed, or returns "".

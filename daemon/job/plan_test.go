@@ -177,7 +177,7 @@ notify = { desktop = false, command = ["~/tell"], on = ["ok"] }`)))
 	same(t, "a job's over them", parsed(t, dirs, minimal+"notify = { on = [], command = [] }").Notify.Over(s.Notify),
 		Notify{On: []string{}, Desktop: new(false), Command: []string{}})
 	for text, want := range map[string]string{
-		"max_paralel = 1": `use "max_parallel"`, "max_parallel = 0": "from 1", "keep_undo = 5": "a size", `max_output = "0B"`: "zero",
+		"keep_rnus = 1": `use "keep_runs"`, "max_parallel = 0": "from 1", "keep_undo = 5": "a size", `max_output = "0B"`: "zero",
 		`path = "$PATH"`: "not set", `tripwire = ["a"]`: "relative",
 	} {
 		_, err := ParseSettings(dirs, []byte("\n"+text))

@@ -54,7 +54,7 @@ func (s Schedule) Due(mark, now time.Time, catchUp time.Duration) Decision {
 // Latest returns the last slot that is later than mark and not later than now, or the zero time.
 // Its cost does not depend on how many slots lie between.
 func (s Schedule) Latest(mark, now time.Time) time.Time {
-	now = s.inZone(now)
+	mark, now = s.inZone(mark), s.inZone(now)
 	zone, end := now.Location(), now.Unix()
 	var latest time.Time
 	for _, l := range s.lines {

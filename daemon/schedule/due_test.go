@@ -67,6 +67,14 @@ func TestDue(t *testing.T) {
 	}
 }
 
+func TestAJobWithItsOwnZoneNeverMoves(t *testing.T) {
+	s, mark := parsed(t, "America/Los_Angeles", "0 9,17 * * *"), moment(t, "2027-01-04T17:00:00Z")
+	want := moment(t, "2027-01-04T17:00:00-08:00")
+	if next, d := s.Upcoming(mark, mark), s.Due(mark, want, 0); !next.Equal(want) || d.Verdict != Run {
+		t.Errorf("next is %v, and then %+v", next, d)
+	}
+}
+
 func TestEveryDoesNotDrift(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	k := keeper{t: t, s: parsed(t, "Europe/Berlin", "every 7m"), catchUp: time.Hour}

@@ -107,7 +107,7 @@ func (s Schedule) Next(after time.Time) time.Time { return s.Upcoming(time.Time{
 // Upcoming is Next for a job whose mark (see Due) is known: it leaves out the slots that the job has had,
 // which come again when the clock is set back or the machine moves west.
 func (s Schedule) Upcoming(mark, now time.Time) time.Time {
-	now = s.inZone(now)
+	mark, now = s.inZone(mark), s.inZone(now)
 	var first time.Time
 	for _, l := range s.lines {
 		from := now.Unix()

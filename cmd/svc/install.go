@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/run"
+	"svc/daemon/service"
+	"svc/hint"
+	"svc/systemd"
+)
+
+func newInstallCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Start the daemon, now and at every login",
+		Long: `Sets the daemon up as a launchd agent (macOS) or a systemd user unit (Linux),
+and waits until it answers. It pins svc's folders, and records this shell's
+PATH as the one that jobs get, unless you have edited path in config.toml.
+
+Run it again after upgrading svc or changing PATH. It restarts the daemon only
+if it has to, and never cuts off a live run unless you say so.`,
+		Example: `  svc install
+  svc install --wait
+  svc install --print launchd`,
+		Args: cobra.NoArgs,
+	}
+	live := a.liveRunFlags(cmd)
+	kind := cmd.Flags().String("print", "", "only print the file for a `manager`: launchd or systemd")
+	_ = cmd.RegisterFlagCompletionFunc("print", cobra.FixedCompletions([]string{service.Launchd, service.Systemd}, cobra.ShellCompDirectiveNoFileComp))
+	yes := cmd.Flags().BoolP("yes", "y", false, "on Linux, keep running after logout, without asking")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("print") {
+			return a.printService(strings.ToLower(*kind))
+		}
+		if err := a.install(cmd.Context(), *live); err != nil {
+			return fmt.Errorf("cannot install svc: %w", err)
+		}
+		a.offerLingering(cmd.Context(), *yes)
+		if _, err := run.SelfTest(cmd.Context()); err != nil {
+			return hint.With(fmt.Errorf("installed, but no job can run until the fence holds: %w", err), "svc doctor gives the fix")
+		}
+		a.notef("Next: svc add NAME -- COMMAND, svc import, or svc status")
+		return nil
+	}
+	return cmd
+}
+
+// liveRunFlags adds the flags of a command that may have to stop the daemon.
+func (a *app) liveRunFlags(cmd *cobra.Command) *service.LiveRuns {
+	live := &service.LiveRuns{Waiting: func(jobs string) { a.notef("Waiting for %s to end. No new run starts meanwhile.", printable(jobs)) }}
+	cmd.Flags().BoolVar(&live.Wait, "wait", false, "let live runs end first, but stop keep-alive jobs")
+	cmd.Flags().BoolVar(&live.Force, "force", false, "cut live runs off")
+	cmd.MarkFlagsMutuallyExclusive("wait", "force")
+	return live
+}
+
+func (a *app) printService(kind string) error {
+	if kind != service.Launchd && kind != service.Systemd {
+		return usageErrorf("--print takes launchd or systemd, not %q", kind)
+	}
+	dirs, err := a.dirs()
+	if err != nil {
+		return err
+	}
+	s, err := service.Find(kind, dirs)
+	if err != nil {
+		return err
+	}
+	text, err := s.Text()
+	if err != nil {
+		return err
+	}
+	_, err = a.stdout.Write(text)
+	return err
+}
+
+func (a *app) install(ctx context.Context, live service.LiveRuns) error {
+	dirs, err := a.dirs()
+	if err != nil {
+		return err
+	}
+	s, err := service.Find(service.Native(), dirs)
+	if err != nil {
+		return err
+	}
+	// Before the daemon starts, so that its first runs have it.
+	path, byHand, err := service.RecordPath(dirs, os.Getenv("PATH"))
+	if err != nil {
+		return err
+	}
+	before, daemon, err := s.Install(ctx, live)
+	if err != nil {
+		return err
+	}
+	switch {
+	case before.UpToDate():
+		a.printf("The %s is up to date.", s.Name())
+	case before.Installed:
+		a.printf("Updated the %s.", s.Name())
+	default:
+		a.printf("Installed the %s.", s.Name())
+	}
+	source := "from this shell"
+	if byHand {
+		source = "kept as you wrote it in " + a.shortPath(dirs.SettingsFile())
+	}
+	facts := a.newTable()
+	facts.add("  daemon", fmt.Sprintf("pid %d, %s", daemon.PID, plural(daemon.Jobs, "job")))
+	facts.add("  file", a.shortPath(s.File()))
+	facts.add("  jobs", a.shortPath(dirs.Jobs()))
+	facts.add("  PATH", plural(len(service.CleanPath(path)), "folder")+", "+source)
+	facts.print()
+	return nil
+}
+
+func (a *app) offerLingering(ctx context.Context, agreed bool) {
+	if service.Native() != service.Systemd || systemd.Lingers(ctx) {
+		return
+	}
+	if !agreed && isTerminal(os.Stdin) {
+		agreed, _ = a.confirm("systemd stops svc when you log out. Keep it running (lingering)?")
+	}
+	if !agreed {
+		a.notef("No job runs while you are logged out. To change that: loginctl enable-linger")
+	} else if err := systemd.Linger(ctx); err != nil {
+		a.printError(err)
+	} else {
+		a.printf("svc now starts at boot and goes on after you log out.")
+	}
+}

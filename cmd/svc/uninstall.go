@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"svc/daemon/importer"
+	"svc/daemon/service"
+)
+
+func newUninstallCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Stop the daemon and remove its service, keeping all data",
+		Long: `Stops the daemon and removes the launchd agent or systemd user unit. Jobs,
+secrets and records stay. It offers to switch back on the plists, timers and
+crontab lines that "svc adopt" switched off.`,
+		Example: `  svc uninstall
+  svc uninstall --wait`,
+		Args: cobra.NoArgs,
+	}
+	live := a.liveRunFlags(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "switch adopted originals back on without asking")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		dirs, err := a.dirs()
+		if err != nil {
+			return err
+		}
+		s, err := service.Find(service.Native(), dirs)
+		if err != nil {
+			return err
+		}
+		found, err := s.Uninstall(cmd.Context(), *live)
+		if err != nil {
+			return fmt.Errorf("cannot uninstall svc: %w", err)
+		}
+		if found {
+			a.printf("Removed the %s. Your data stays in:", s.Name())
+			for _, folder := range []string{dirs.Config, dirs.State, dirs.Data} {
+				a.printf("  %s", a.shortPath(folder))
+			}
+		} else {
+			a.printf("The %s is not installed.", s.Name())
+		}
+		records, err := importer.Records(dirs)
+		if err != nil {
+			return err
+		}
+		return a.offerOriginals(cmd.Context(), *yes, records...)
+	}
+	return cmd
+}

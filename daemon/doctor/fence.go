@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"svc/daemon/run"
+	"svc/daemon/watch"
+	"svc/hint"
+)
+
+func checkFence(ctx context.Context) Finding {
+	proof, err := run.SelfTest(ctx)
+	if err != nil {
+		return fail(err.Error(), cmp.Or(hint.Of(err), "fix any failure above, and run svc outside other sandboxes and containers"))
+	}
+	return pass("a test job ran, and all %d checks of its proof held", len(proof))
+}
+
+func checkWatching(context.Context) Finding {
+	folder, err := os.MkdirTemp("", "svc-doctor-")
+	if err != nil {
+		return fail(err.Error(), "point TMPDIR at a folder that you can write")
+	}
+	defer os.RemoveAll(folder)
+	folder = watch.Real(folder)
+	hub := watch.NewHub()
+	defer hub.Close()
+	changes := make(chan watch.Change, 1)
+	_, err = hub.Watch([]watch.Target{{Path: folder, Depth: watch.Entries}}, func(change watch.Change) {
+		select {
+		case changes <- change:
+		default:
+		}
+	})
+	if err == nil {
+		err = os.WriteFile(filepath.Join(folder, "canary"), nil, 0o600)
+	}
+	if err == nil {
+		select {
+		case change := <-changes:
+			err = change.Err
+		case <-time.After(10 * time.Second):
+			return fail("a change to a watched folder went unseen", watchFix)
+		}
+	}
+	if err != nil {
+		return fail(err.Error(), cmp.Or(hint.Of(err), watchFix))
+	}
+	return pass("a change to a watched folder was seen")
+}

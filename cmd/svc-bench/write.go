@@ -32,7 +32,8 @@ func benchUntar(l *lab) error {
 
 func benchRemove(l *lab) error {
 	remove := task{
-		before: "tar -xf " + quote(l.goSource("")),
+		// Files that have yet to reach the disk are unusually cheap to delete.
+before: "tar -xf " + quote(l.goSource("")) + "; sync",
 		argv:   []string{"rm", "-rf", "src"},
 		after:  "test ! -e src; rm -rf ../.local/state/svc/jobs/*/*/undo",
 	}

@@ -1,11 +1,16 @@
 package undo
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 // An inspector tells whether paths are as a run left them, or as it found them.
 type inspector struct {
 	*session
 	*Manifest
+	listings    map[string][]string // sorted names, by folder
 	undoneSince []map[string]restoration
 }
 
@@ -15,13 +20,36 @@ func (m *Manifest) inspect() (*inspector, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &inspector{session: s, Manifest: m}
+	in := &inspector{session: s, Manifest: m, listings: map[string][]string{}}
 	for _, dir := range m.Later {
 		if undone, _ := readUndone(dir); len(undone) > 0 {
 			in.undoneSince = append(in.undoneSince, undone)
 		}
 	}
 	return in, nil
+}
+
+// current returns what is at a change's path. Where a file system ignores case, the run may have renamed "a" to "A",
+// so a name that came or went counts only if its folder spells it that way.
+func (in *inspector) current(c *Change) (State, error) {
+	now, err := in.stat(c.Path)
+	for ; now.Exists() && c != nil && c.Before.Exists() != c.After.Exists(); c = in.find(parent(c.Path)) {
+		dir, name := split(c.Path)
+		if in.listings[dir] == nil {
+			err := in.in(dir, func(fd int) (err error) {
+				in.listings[dir], err = readNames(fd)
+				return err
+			})
+			if err != nil {
+				return State{}, pathError("list", dir, err)
+			}
+			slices.Sort(in.listings[dir])
+		}
+		if _, found := slices.BinarySearch(in.listings[dir], name); !found {
+			return State{}, nil
+		}
+	}
+	return now, err
 }
 
 // isAfter reports whether the path still is as the run left it.

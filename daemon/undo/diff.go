@@ -134,7 +134,7 @@ func (in *inspector) load(e Entry, from, to *side) (omitted string) {
 	if before.IsFile() && before.Size > maxDiffSize || after.IsFile() && after.Size > maxDiffSize {
 		return TooLarge
 	}
-	ok := true
+	var ok bool
 	if before.IsFile() {
 		if from.content, ok = in.oldContent(e.Old); !ok {
 			return OldNotKept

@@ -21,7 +21,7 @@ type Journal struct {
 	dir     string
 	room    int64 // bytes that may still be saved
 	log     *journalLog
-	blobs   int // a descriptor, once log is set
+	shelf   shelf
 	records int
 	stopped bool
 	linked  bool // the run has given an older file another name
@@ -108,7 +108,7 @@ func (j *Journal) Close() {
 	if j.log != nil {
 		close(j.log.closed)
 		_ = j.log.file.Close()
-		closeFD(j.blobs)
+		j.shelf.close()
 	}
 	j.log, j.stopped = nil, true
 }
@@ -174,7 +174,7 @@ func (j *Journal) takeNew(path string, n *node) (taken bool) {
 		}
 		if j.write(&record{kind: recordOriginal, path: path, state: s, content: saved}) {
 			j.room -= s.Size
-			if taken = unix.Renameat(fd, name, j.blobs, strconv.Itoa(n.was.number)) == nil; !taken {
+			if taken = j.shelve(fd, name, n.was, unix.Renameat) == nil; !taken {
 				j.discard(n.was, untouched)
 			}
 		}
@@ -185,19 +185,26 @@ func (j *Journal) takeNew(path string, n *node) (taken bool) {
 
 // save keeps a file that is about to lose its name. It reports whether the file itself went to the store by transfer,
 // which is impossible across file systems, and wrong while another name could still change it.
-func (j *Journal) save(path string, o *original, transfer func(int, string, int, string) error) bool {
+func (j *Journal) save(path string, o *original, transfer transfer) bool {
 	if !o.IsFile() || o.content != untouched {
 		return false
 	}
 	dir, name := split(path)
 	if s, _ := j.stat(path); s.IsFile() && s.Links == 1 && o.Links == 1 && j.reserve(o) {
-		if j.tryIn(dir, func(fd int) error { return transfer(fd, name, j.blobs, strconv.Itoa(o.number)) }) == nil {
+		if j.tryIn(dir, func(fd int) error { return j.shelve(fd, name, o, transfer) }) == nil {
 			return true
 		}
 		j.discard(o, untouched)
 	}
 	j.copy(path, o)
 	return false
+}
+
+func (j *Journal) shelve(dir int, name string, o *original, transfer transfer) error {
+	if err := j.shelf.turnTo(j.realFS, j.dir, o.number); err != nil {
+		return err
+	}
+	return transfer(dir, name, j.shelf.fd, strconv.Itoa(o.number))
 }
 
 func (j *Journal) copy(path string, o *original) {
@@ -207,7 +214,7 @@ func (j *Journal) copy(path string, o *original) {
 	if !o.altered {
 		o.Xattrs = j.xattrs(path, &o.State)
 	}
-	if j.reserve(o) && j.copyFile(path, blobPath(j.dir, o.number)) != nil {
+	if j.reserve(o) && (j.shelf.turnTo(j.realFS, j.dir, o.number) != nil || j.copyFile(path, blobPath(j.dir, o.number)) != nil) {
 		j.discard(o, lost)
 	}
 }
@@ -224,7 +231,7 @@ func (j *Journal) reserve(o *original) bool {
 
 // discard takes a reservation back.
 func (j *Journal) discard(o *original, content fate) {
-	_ = unix.Unlinkat(j.blobs, strconv.Itoa(o.number), 0)
+	_ = j.remove(blobPath(j.dir, o.number), false)
 	j.room += o.Size
 	j.amend(o, content)
 }
@@ -251,11 +258,8 @@ func (j *Journal) start() bool {
 	if j.room <= 0 {
 		return false
 	}
-	var err error
-	if j.log, err = createLog(j.realFS, j.dir); err == nil {
-		j.blobs, err = j.openDir(child(j.dir, blobDir))
-	}
-	return err == nil
+	j.log, _ = createLog(j.realFS, j.dir)
+	return j.log != nil
 }
 
 func (j *Journal) stop() {
@@ -263,8 +267,4 @@ func (j *Journal) stop() {
 		j.stopped = true
 		j.markIncomplete(j.dir)
 	}
-}
-
-func blobPath(dir string, number int) string {
-	return dir + "/" + blobDir + "/" + strconv.Itoa(number)
 }

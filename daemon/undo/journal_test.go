@@ -12,8 +12,8 @@ import (
 	"svc/daemon/undo/undotest"
 )
 
-func blobs(t *testing.T, dir string) int {
-	entries, _ := os.ReadDir(filepath.Join(dir, blobDir))
+func blobs(dir string) int {
+	entries, _ := filepath.Glob(filepath.Join(dir, blobDir, "*", "*"))
 	return len(entries)
 }
 
@@ -47,8 +47,8 @@ func TestCostFollowsTheChange(t *testing.T) {
 	if b.j.log.size != size {
 		t.Error("work inside a new folder was recorded")
 	}
-	if _, summary := b.end(); summary.Changed != 52 || summary.State != Full || blobs(t, b.dir) != 1 {
-		t.Errorf("got %+v and %d stored files, want 52 changes and one file", summary, blobs(t, b.dir))
+	if _, summary := b.end(); summary.Changed != 52 || summary.State != Full || blobs(b.dir) != 1 {
+		t.Errorf("got %+v and %d stored files, want 52 changes and one file", summary, blobs(b.dir))
 	}
 }
 

@@ -104,7 +104,7 @@ func (p *planner) start(plan *Plan) error {
 	}
 	pending := map[*Change]bool{}
 	for _, c := range wanted {
-		now, err := p.stat(c.Path)
+		now, err := p.current(c)
 		switch {
 		case err != nil:
 			return err
@@ -249,7 +249,7 @@ func (p *planner) resume(plan *Plan) error {
 	}
 	r := newRestorer(p.inspector, plan.pending)
 	for _, c := range plan.pending {
-		now, err := p.stat(c.Path)
+		now, err := p.current(c)
 		if err != nil {
 			return err
 		}

@@ -211,3 +211,20 @@ func TestPruneRemovesTheOldest(t *testing.T) {
 		t.Fatalf("removed %v, want all but the unfinished undo and the newest", removed)
 	}
 }
+
+// This means most where the file system ignores case, as a Mac's does.
+func TestRenameThatOnlyChangesCase(t *testing.T) {
+	work := newWork(t, "readme", "text", "docs/guide", "text")
+	before, dir := undotest.Describe(t, work), filepath.Join(tempDir(t), "undo")
+	must(t, Snapshot(dir, []string{work}, 1<<20))
+	for _, name := range []string{"readme", "docs"} {
+		must(t, os.Rename(filepath.Join(work, name), filepath.Join(work, "other")))
+		must(t, os.Rename(filepath.Join(work, "other"), filepath.Join(work, strings.ToUpper(name))))
+	}
+	_, err := Seal(dir)
+	must(t, err)
+	m, err := Load(dir)
+	must(t, err)
+	undoAll(t, m)
+	wantTree(t, work, before)
+}

@@ -89,8 +89,11 @@ func (d realFS) at(op, path string, do func(dir int, name string) error) error {
 	return pathError(op, path, d.in(dir, func(fd int) error { return do(fd, name) }))
 }
 
+// A transfer gives a file another name, as renameat does.
+type transfer func(fromDir int, fromName string, toDir int, toName string) error
+
 // between calls do with the folders and last names of two paths.
-func (d realFS) between(op, from, to string, do func(fromDir int, fromName string, toDir int, toName string) error) error {
+func (d realFS) between(op, from, to string, do transfer) error {
 	fromDir, fromName := split(from)
 	return d.at(op, to, func(toFD int, toName string) error {
 		return d.in(fromDir, func(fromFD int) error { return do(fromFD, fromName, toFD, toName) })

@@ -185,10 +185,9 @@ func (r *restorer) clear(c *Change) error {
 	if !c.After.Exists() || c.Before.Exists() && c.Before.IsDir() == c.After.IsDir() {
 		return nil
 	}
-	if c.Before.Exists() {
-		if now, err := r.stat(c.Path); err != nil || now.IsDir() == c.Before.IsDir() { // It has been placed already.
-			return err
-		}
+	// A resumed undo may have been here before, and have placed the old one since.
+	if now, err := r.current(c); err != nil || !now.Exists() || now.IsDir() != c.After.IsDir() {
+		return err
 	}
 	return r.remove(c.Path, c.After.IsDir())
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -228,14 +227,11 @@ func (m *Manifest) tidy(d realFS, l *ledger) error {
 	for _, c := range m.Changes {
 		needed[min(max(c.blob, 0), len(l.originals))] = true
 	}
-	_ = d.in(child(m.folder, blobDir), func(fd int) error {
-		for _, o := range l.originals {
-			if o.content == saved && !needed[o.number] {
-				_ = unix.Unlinkat(fd, strconv.Itoa(o.number), 0)
-			}
+	for _, o := range l.originals {
+		if o.content == saved && !needed[o.number] {
+			_ = d.remove(blobPath(m.folder, o.number), false)
 		}
-		return nil
-	})
+	}
 	return errors.Join(disk.RemoveTree(child(m.folder, snapshotDir)), os.Remove(child(m.folder, journalFile)))
 }
 

@@ -53,8 +53,7 @@ func snapshot(dir string, roots []string, budget int64, skip []string, clone fun
 		}
 		return nil, fmt.Errorf("cannot take a snapshot for undo: the disk is full, or the write grants hold over %d files", maxRecords)
 	}
-	closeFD(s.blobs)
-	s.blobs = -1
+	s.shelf.close()
 	outwait(s.newest)
 	return s.Journal, nil
 }
@@ -114,7 +113,7 @@ func clonePath(dir string, index int) string {
 func (s *sealer) adopt(path string, o *original) {
 	o.content = lost
 	i := slices.IndexFunc(s.cloned, func(root string) bool { return within(path, root) })
-	if i < 0 || o.Size > s.budget {
+	if i < 0 || o.Size > s.budget || s.makeShelf(s.dir, o.number) != nil {
 		return
 	}
 	_ = s.between("keep", clonePath(s.dir, i)+path[len(s.cloned[i]):], blobPath(s.dir, o.number), unix.Renameat)

@@ -52,6 +52,7 @@ func (sh *shell) call(words []string) {
 	case among(program, "npx bunx") && len(operands) > 0:
 		sh.call(operands)
 	case among(program, "[ test echo printf true false : sleep export set date command") && (file == "" || isSystemPath(file)):
+		sh.lesserName = cmp.Or(sh.lesserName, fitName(program))
 		if len(operands) > 0 && among(program, "[ test") {
 			sh.mentionAll(operands[:1])
 		}
@@ -164,7 +165,11 @@ func (sh *shell) mentionAll(words []string) {
 
 // christen names the job after its program and subcommand: backup, git-pull.
 func (sh *shell) christen(program string, operands []string) {
-	if strings.Contains(program, unknown) || among(program, "mkdir touch") {
+	if strings.Contains(program, unknown) {
+		return
+	}
+	if among(program, "mkdir touch") {
+		sh.lesserName = program
 		return
 	}
 	name := cmp.Or(strings.TrimSuffix(program, filepath.Ext(program)), program)

@@ -202,5 +202,5 @@ func fitName(text string) string {
 }
 
 func nameFor(original *foreign.Job, s *survey) string {
-	return cmp.Or(fitName(original.Name), fitName(s.name), fitName(filepath.Base(original.Argv[0])), "job")
+	return cmp.Or(fitName(original.Name), fitName(s.name), s.lesserName, fitName(filepath.Base(original.Argv[0])), "job")
 }

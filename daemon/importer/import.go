@@ -127,6 +127,9 @@ func (b *batch) add(original *foreign.Job, report *Report) error {
 	if len(b.jobs) >= job.MaxJobs {
 		return hint.With(errors.New("svc holds its limit of 10,000 jobs"), "remove some first")
 	}
+	if belongsToSystem(original.Origin.File) {
+		original.Stay = append(original.Stay, "it belongs to the system, and svc runs every job as you")
+	}
 	survey := surveyJob(original, b.Home)
 	if record.Name == "" {
 		record.Name = b.freeName(nameFor(original, survey))

@@ -26,7 +26,7 @@ func (r *Record) checkAdoptable(dirs job.Dirs) error {
 		}
 	}
 	// Its own switch is out of this user's reach, and the user's would report success.
-	if file := r.Origin.File; strings.Contains(file, "/LaunchDaemons/") || strings.Contains(file, "/systemd/system/") {
+	if file := r.Origin.File; belongsToSystem(file) {
 		off := "sudo systemctl disable --now " + r.Origin.ID
 		if r.Origin.Kind == foreign.Launchd {
 			off = "sudo launchctl unload -w " + foreign.ShellLine(file)
@@ -42,6 +42,10 @@ func (r *Record) checkAdoptable(dirs job.Dirs) error {
 		}
 	}
 	return nil
+}
+
+func belongsToSystem(file string) bool {
+	return strings.Contains(file, "/LaunchDaemons/") || strings.Contains(file, "/systemd/system/")
 }
 
 func (r *Record) learnSwitches(ctx context.Context, dirs job.Dirs) (err error) {

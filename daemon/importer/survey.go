@@ -18,9 +18,10 @@ const (
 
 // survey is what a job's command and its scripts show of its needs. It is a guess, and never runs anything.
 type survey struct {
-	name    string // after the first program that does real work
-	agents  []string
-	entered string // the folder that the command itself changes to
+	name       string // after the first program that does real work
+	lesserName string // after one that does little, such as echo
+	agents     []string
+	entered    string // the folder that the command itself changes to
 	// relative is set when a path is taken from the folder that the job starts in.
 	relative bool
 

@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [faults, packages, qemu, systemd, tools]
+  build-tags: [agents, faults, packages, qemu, systemd, tools]
   allow-parallel-runners: true
 
 linters:
@@ -25,6 +25,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - path: _test\.go
+        linters: [gochecknoinits]
 
 formatters:
   enable: [gofmt]

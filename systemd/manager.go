@@ -34,8 +34,11 @@ func Connect(ctx context.Context) (*Manager, error) {
 		return conn, nil
 	})
 	if err != nil {
-		return nil, hint.With(fmt.Errorf("your systemd user manager does not answer: %w", err),
-			"log in as this user directly (not through su or sudo), or start the manager with: %s", LingerCommand())
+		fix := "log in as this user directly (not through su or sudo), or start the manager with: " + LingerCommand()
+		if _, err := os.Stat("/run/systemd/system"); err != nil {
+			fix = `this machine does not run systemd: have its own init start "svc daemon" as your user`
+		}
+		return nil, hint.With(fmt.Errorf("your systemd user manager does not answer: %w", err), "%s", fix)
 	}
 	return &Manager{conn}, nil
 }

@@ -40,7 +40,7 @@ func TestDocs(t *testing.T) {
 }
 
 func TestManualsExampleIsAJob(t *testing.T) {
-	if _, err := job.Parse(job.Dirs{Home: "/home/me"}, "example", []byte(manual.ExampleJob)); err != nil {
+	if _, err := job.Parse(dirsIn("/home/me"), "example", []byte(manual.ExampleJob)); err != nil {
 		t.Error(err)
 	}
 }
@@ -76,13 +76,17 @@ type reader struct {
 	folder string
 }
 
+func dirsIn(home string) job.Dirs {
+	return job.Dirs{Home: home, Config: home + "/.config/svc", State: home + "/.local/state/svc", Data: home + "/.local/share/svc"}
+}
+
 func newReader(t *testing.T) reader {
 	svcBinary(t)
 	home, err := os.MkdirTemp(testRoot, "home")
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := reader{job.Dirs{Home: home, Config: filepath.Join(home, ".config/svc")}, filepath.Join(home, "project")}
+	r := reader{dirsIn(home), filepath.Join(home, "project")}
 	if err := os.Mkdir(r.folder, 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -122,10 +126,8 @@ func (r reader) readTOML(mark, body string) error {
 	if name, save := strings.CutPrefix(mark, "job="); save && err == nil {
 		return job.Save(r.dirs.JobFile(name), []byte(body))
 	}
-	if err != nil && mark == "" {
-		if _, err := job.Parse(r.dirs, "example", []byte("command = 'true'\n"+body)); err == nil {
-			return nil
-		}
+	if err != nil && mark == "" && strings.Contains(err.Error(), `"command" is missing`) {
+		_, err = job.Parse(r.dirs, "example", []byte("command = 'true'\n"+body))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,12 +46,12 @@ The exit code is 1 if a check fails; a warning leaves it at 0.`,
 
 func (a *app) printFinding(f doctor.Finding) {
 	color := map[doctor.State]style{doctor.OK: green, doctor.Warn: yellow, doctor.Fail: red}[f.State]
-	a.printf("%s%*s%-15s%s", a.paint(color, string(f.State)), 6-len(f.State), "", f.Check, a.shortText(f.Detail))
+	a.printWrapped(fmt.Sprintf("%s%*s%-15s", a.paint(color, string(f.State)), 6-len(f.State), "", f.Check), a.shortText(f.Detail))
 	if f.Fix == "" {
 		return
 	}
 	advice, commands, _ := strings.Cut(f.Fix, "\n")
-	a.printf("      %s %s", a.paint(bold, "fix:"), a.shortText(advice))
+	a.printWrapped(strings.Repeat(" ", 16)+a.paint(bold, "fix: "), a.shortText(advice))
 	if commands != "" {
 		// Not indented, so that they can be pasted.
 		a.printf("\n%s\n", printableLines(commands))

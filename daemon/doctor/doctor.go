@@ -54,7 +54,7 @@ func Run(ctx context.Context, dirs job.Dirs, report func(Finding)) {
 		check{"command", checkCommand},
 		check{"service", e.checkService},
 		e.sessionCheck(),
-		//		check{"notifications", e.checkNotifications},
+		check{"notifications", e.checkNotifications},
 	)
 	for _, c := range checks {
 		finding := c.try(ctx)

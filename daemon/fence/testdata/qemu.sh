@@ -4,7 +4,7 @@ mkdir -p "$root/bin" "$root/etc" "$root/modules"
 CGO_ENABLED=0 go test -c -o "$root/bin/fence.test" .
 dpkg-deb -x "$1" "$2/kernel"
 cp /bin/busybox "$root/bin"
-modules="virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk crc16 crc32c_generic mbcache jbd2 ext4"
+modules="virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk crc16 crc32c_generic mbcache jbd2 ext4"
 for module in $modules; do
 	find "$2/kernel" -name "$module.ko" -exec cp {} "$root/modules" \;
 done

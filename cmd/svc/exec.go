@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"svc/daemon/event"
+	"svc/daemon/fence"
 	"svc/daemon/job"
 	"svc/daemon/run"
 	"svc/daemon/store"
@@ -56,6 +57,7 @@ or escaped; 126 or 127 if the command could not be run or found.`,
 }
 
 func (a *app) exec(flags *jobFlags, argv []string, trace bool) (store.Run, error) {
+	fence.Warm()
 	j, err := flags.execJob(argv)
 	if err != nil {
 		return store.Run{}, err

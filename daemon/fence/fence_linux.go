@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +23,25 @@ type namespaced struct {
 	servers hostServers
 }
 
+// warmed yields a pid 1 that was started ahead of its Build.
+var warmed atomic.Pointer[func() (*namespaced, error)]
+
+func warm() {
+	early := sync.OnceValues(spawn)
+	warmed.Store(&early)
+	go func() { _, _ = early() }() // Build gets the result
+}
+
 func buildNamespaced(spec Spec) (Fence, error) {
-	f := &namespaced{remote: newRemote(), spec: spec}
-	if err := f.spawn(); err != nil {
+	start := spawn
+	if early := warmed.Swap(nil); early != nil {
+		start = *early
+	}
+	f, err := start()
+	if err != nil {
 		return nil, err
 	}
+	f.spec = spec
 	go f.listen()
 	r, err := f.call(request{Build: &blueprint{spec.Policy, spec.Trace, spec.UndoDir, spec.UndoBudget}})
 	if err == nil {
@@ -40,23 +56,22 @@ func buildNamespaced(spec Spec) (Fence, error) {
 
 const namespaceFix = "run `svc doctor`, which prints the one-time setting that allows user namespaces"
 
-func (f *namespaced) spawn() error {
+// spawn starts a pid 1 in new namespaces. Its network comes later, with the policy.
+func spawn() (*namespaced, error) {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var stderr [2]int
 	if err := unix.Pipe2(stderr[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		closeAll(pair[:]...)
-		return err
+		return nil, err
 	}
 	defer closeAll(pair[1], stderr[1])
+	f := &namespaced{remote: newRemote()}
 	f.wire.fd, f.lastWord = pair[0], stderr[0]
 
-	flags := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWNET)
-	if f.spec.Policy.Network.Direct || broken("network") {
-		flags &^= unix.CLONE_NEWNET
-	}
+	flags := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC)
 	if broken("no-user-namespaces") {
 		flags |= unix.CLONE_FS // which the kernel refuses beside a new user namespace
 	}
@@ -78,9 +93,9 @@ func (f *namespaced) spawn() error {
 	})
 	if err != nil {
 		closeAll(pair[0], stderr[0])
-		return hint.With(fmt.Errorf("cannot create a user namespace: %w", err), namespaceFix)
+		return nil, hint.With(fmt.Errorf("cannot create a user namespace: %w", err), namespaceFix)
 	}
-	return nil
+	return f, nil
 }
 
 // listen passes on what pid 1 says, until it ends.
@@ -114,7 +129,7 @@ func (f *namespaced) bury() {
 	f.hangUp("the fence's first process ended, and the run with it")
 }
 
-// adoptSockets takes them in the order in which openNetwork makes them.
+// adoptSockets takes them in the order in which enterNetwork makes them.
 func (f *namespaced) adoptSockets(fds []int) (err error) {
 	for i, fd := range fds {
 		file := os.NewFile(uintptr(fd), "fence socket")

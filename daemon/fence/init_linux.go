@@ -31,7 +31,7 @@ func serveAsInit() {
 	if os.Args[0] != initName || os.Getpid() != 1 {
 		return
 	}
-	p := &initProcess{confined: make(chan func())}
+	p := &initProcess{confined: make(chan func(), 1)}
 	for {
 		var req request
 		files, err := p.wire.receive(&req)
@@ -83,44 +83,49 @@ func (p *initProcess) build() (sockets []int, err error) {
 	if err := harden(); err != nil {
 		return nil, err
 	}
+	// A network namespace takes about as long as the mounts, so the thread that is to be confined makes it meanwhile.
+	go func() {
+		runtime.LockOSThread()
+		for work := range p.confined {
+			work()
+		}
+	}()
+	var directPort int
+	var networkErr error
+	if !p.Policy.Network.Direct && !broken("network") {
+		hasHosts := p.Policy.Network.HasHosts()
+		p.confined <- func() { sockets, directPort, networkErr = enterNetwork(hasHosts) }
+	}
 	view, err := buildView(p.Policy)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.EACCES) && view == nil {
 		return nil, hint.With(err, namespaceFix)
 	} else if err != nil {
 		return nil, err
 	}
+	p.journal = undo.NewJournal(view.host, p.UndoDir, p.UndoBudget)
 	config := gate.Config{
-		Policy: p.Policy, Trace: p.Trace, Host: view.host, View: view, OwnWrites: ownWrites(p.Policy), NoSyncWake: broken("no-sync-wake"),
+		Policy: p.Policy, Trace: p.Trace, Host: view.host, View: view, Journal: p.journal,
+		OwnWrites: ownWrites(p.Policy), NoSyncWake: broken("no-sync-wake"),
 		Report: func(d gate.Denial) {
 			p.tell(reply{Denial: &Denial{Op: d.Op, Path: d.Path, Host: d.Host, Rule: d.Rule, Program: d.Program, Count: 1}})
 		},
 	}
-	p.journal = undo.NewJournal(view.host, p.UndoDir, p.UndoBudget)
-	config.Journal = p.journal
-	if !p.Policy.Network.Direct && !broken("network") {
-		if sockets, config.DirectPort, err = openNetwork(p.Policy.Network.HasHosts()); err != nil {
-			return nil, fmt.Errorf("cannot set up the job's network: %w", err)
+	breakBeforeProof(p.Policy)
+	ready := make(chan error, 1)
+	p.confined <- func() {
+		if networkErr != nil {
+			ready <- fmt.Errorf("cannot set up the job's network: %w", networkErr)
+		} else if notifications, err := confineThread(config); err != nil {
+			ready <- err
+		} else {
+			config.Prober, config.DirectPort = unix.Gettid(), directPort
+			go runGate(config, notifications, ready)
 		}
 	}
-	breakBeforeProof(p.Policy)
-	ready := make(chan error, 2)
-	go p.runConfined(config, ready)
-	return sockets, <-ready
-}
-
-// runConfined puts its thread inside the fence for good, starts the gate beside it, and then works for p.
-func (p *initProcess) runConfined(config gate.Config, ready chan<- error) {
-	runtime.LockOSThread()
-	notifications, err := confineThread(config)
-	if err != nil {
-		ready <- err
-		return
+	if err := <-ready; err != nil {
+		return nil, err
 	}
-	config.Prober = unix.Gettid()
-	go runGate(config, notifications, ready)
-	for work := range p.confined {
-		work()
-	}
+	return sockets, nil
 }
 
 func runGate(config gate.Config, notifications int, ready chan<- error) {

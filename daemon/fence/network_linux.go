@@ -2,9 +2,12 @@ package fence
 
 import "golang.org/x/sys/unix"
 
-// openNetwork raises the job's loopback and makes svc's sockets on it: DNS, and for a job with hosts
-// the proxy and the listener for direct connections, whose port it returns.
-func openNetwork(hasHosts bool) (sockets []int, directPort int, err error) {
+// enterNetwork gives the calling thread a network of its own, with only a loopback, and makes svc's sockets on it:
+// DNS, and for a job with hosts the proxy and the listener for direct connections, whose port it returns.
+func enterNetwork(hasHosts bool) (sockets []int, directPort int, err error) {
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return nil, 0, err
+	}
 	dns, _, err := bindLoopback(unix.SOCK_DGRAM, 53)
 	if err != nil {
 		return nil, 0, err

@@ -16,6 +16,9 @@ func thisMac() *macSystem {
 // Main runs this process as a run's helper or shim if it is one, and otherwise returns at once.
 func Main() { thisMac().serve() }
 
+// Warm has nothing to start early: a sandboxed process needs its profile first.
+func Warm() {}
+
 // Build raises a fence. An error names the missing layer and its fix.
 func Build(spec Spec) (Fence, error) { return thisMac().build(spec) }
 

@@ -12,6 +12,10 @@ func Main() {
 	}
 }
 
+// Warm starts, in the background, the part of the next Build that needs no policy.
+// It is for a process that is about to build one fence and exit.
+func Warm() { warm() }
+
 // Build raises a fence. An error names the missing layer and its fix.
 func Build(spec Spec) (Fence, error) {
 	if mac := standIn(); mac != nil {

@@ -39,7 +39,7 @@ func (v *view) makeMountPoint(path string, isDir bool) error {
 		return nil
 	}
 	if isDir {
-		return v.makeEntry(path, func() error { return unix.Mkdir(path, 0) })
+		return v.makeEntry(path, func() error { return unix.Mkdir(path, 0o700) })
 	}
 	return v.makeEntry(path, func() error { return unix.Mknod(path, unix.S_IFREG, 0) })
 }
@@ -81,22 +81,19 @@ func (v *view) addSockets() error {
 // Tools' settings do seem missing, because most tools then use their defaults, and give up on an unreadable file.
 func (v *view) addPlaceholders() error {
 	for _, way := range v.ways {
-		if !v.regionOf(way).closed {
+		if !v.isWorthFilling(way) {
 			continue
 		}
-		ungranted := v.policy.Decide(way).Key == policy.KeyUngranted
-		inSettings := ungranted && strings.Contains(strings.TrimPrefix(way, v.policy.Home), "/.")
+		hidesSettings := v.policy.Decide(way).Key == policy.KeyUngranted
 		for _, e := range v.listOnHost(way) {
-			path, isSetting := policy.Join(way, e.Name()), inSettings || ungranted && e.Name()[0] == '.'
+			path, isSetting := policy.Join(way, e.Name()), hidesSettings && e.Name()[0] == '.'
 			var err error
 			switch {
-			case e.Type().IsRegular():
-				if !isSetting {
-					err = unix.Mknod(path, unix.S_IFREG, 0)
-				}
+			case !isSetting && e.Type().IsRegular():
+				err = unix.Mknod(path, unix.S_IFREG, 0)
 			case !isSetting || e.IsDir() && v.policy.Decide(path).Key != policy.KeyUngranted:
 				err = unix.Mkdir(path, 0)
-			case e.IsDir() && !inSettings:
+			case e.IsDir():
 				err = unix.Mkdir(path, crossable)
 			}
 			if err != nil && !errors.Is(err, unix.EEXIST) {
@@ -105,6 +102,15 @@ func (v *view) addPlaceholders() error {
 		}
 	}
 	return nil
+}
+
+// isWorthFilling picks the folders in which the user's own files lie: home, and those above the user's grants.
+func (v *view) isWorthFilling(way string) bool {
+	if !v.regionOf(way).closed || v.policy.Decide(way).Key == policy.KeyUngranted && strings.Contains(strings.TrimPrefix(way, v.policy.Home), "/.") {
+		return false
+	}
+	return policy.Within(v.policy.Home, way) || policy.Within(way, v.policy.Home) && !strings.HasPrefix(way, v.policy.Home+"/.") ||
+		slices.ContainsFunc(v.policy.Rules, func(r policy.Rule) bool { return !r.Implied && policy.Within(r.Path, way) })
 }
 
 func (v *view) listOnHost(dir string) []fs.DirEntry {

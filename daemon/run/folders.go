@@ -8,74 +8,7 @@ import (
 	"path/filepath"
 
 	"svc/daemon/disk"
-	"svc/daemon/event"
-	"svc/daemon/fence"
-	"svc/policy"
 )
-
-const maxLeftoversListed = 20
-
-// withTemp gives the run its temporary folders for the time of work.
-func (a *attempt) withTemp(folder string, work func() error) (err error) {
-	if a.folder, err = filepath.EvalSymlinks(folder); err != nil {
-		return err
-	}
-	inner := []string{policy.TempDirName}
-	if fence.System() == "linux" {
-		a.temp, inner = filepath.Join(a.folder, tempName), append(inner, policy.SharedTmpName)
-		err = os.Mkdir(a.temp, 0o700)
-	} else {
-		a.temp, err = makeShortTemp(a.folder)
-	}
-	for _, name := range inner {
-		if err == nil {
-			err = os.Mkdir(filepath.Join(a.temp, name), 0o700)
-		}
-	}
-	if err != nil {
-		return disk.Explain(fmt.Errorf("cannot make the run's temporary folder: %w", err))
-	}
-	defer func() {
-		a.keepLeftovers()
-		a.warn("cleanup_failed", removeTemp(a.folder))
-	}()
-	return work()
-}
-
-// withScratchFolder is withTemp for work that leaves no record.
-func (a *attempt) withScratchFolder(work func() error) error {
-	if err := os.MkdirAll(a.Dirs.State, 0o700); err != nil {
-		return err
-	}
-	folder, err := os.MkdirTemp(a.Dirs.State, "check-")
-	if err != nil {
-		return disk.Explain(err)
-	}
-	defer func() { _ = disk.RemoveTree(folder) }()
-	return a.withTemp(folder, work)
-}
-
-// keepLeftovers keeps what the job left in its private /tmp, and reports it: the script may have meant the real one.
-func (a *attempt) keepLeftovers() {
-	private, kept := filepath.Join(a.temp, policy.SharedTmpName), filepath.Join(a.folder, "tmp")
-	if info, err := os.Lstat(private); err != nil || !info.IsDir() || a.policy == nil || a.denials == nil {
-		return
-	}
-	_ = os.Chmod(private, 0o700) // if the job closed it and this fails, ReadDir says so
-	entries, err := os.ReadDir(private)
-	listed := 0
-	for _, e := range entries {
-		path := "/tmp/" + e.Name()
-		if a.policy.Decide(path).Subject == "/tmp" && listed < maxLeftoversListed {
-			listed++
-			a.deny(event.Denial{Op: "write", Path: path, Rule: "private /tmp: kept in " + kept})
-		}
-	}
-	if listed > 0 {
-		err = os.Rename(private, kept)
-	}
-	a.warn("cleanup_failed", err)
-}
 
 func (a *attempt) makeJobFolders() error {
 	folders := []string{a.plan.StateDir}

@@ -121,6 +121,10 @@ func (a *attempt) finish() error {
 		finished.Level = event.Warn
 	}
 	a.warn("log_failed", a.log(finished))
-	a.warn("cleanup_failed", a.Store.Prune(a.Job.Name, a.Settings.KeepRuns))
+	if a.pruning.Wait(); len(a.Job.SkipCodes) > 0 {
+		a.prune()
+	}
 	return err
 }
+
+func (a *attempt) prune() { a.warn("cleanup_failed", a.Store.Prune(a.Job.Name, a.Settings.KeepRuns)) }

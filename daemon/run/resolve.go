@@ -50,7 +50,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 	if missing != nil {
 		return missing
 	}
-	if err := errors.Join(a.refuseForeignLinks(), a.furnishState(), a.copySettings()); err != nil {
+	if err := errors.Join(a.refuseForeignLinks(), a.dropMountPoints(), a.furnishState(), a.copySettings()); err != nil {
 		return err
 	}
 	return a.loadSecrets(ctx)

@@ -1,12 +1,13 @@
 // Package run takes one run of a job through its steps, for the daemon and for `svc run`, `exec` and `check` alike:
 //
-//	resolve policy → build fence → prove → arm tripwire → start → supervise → kill the rest → judge → record
+//	resolve policy → arm tripwire → build fence → prove → start → supervise → kill the rest → judge → record
 package run
 
 import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,8 @@ type attempt struct {
 	output         *output.Log
 	denials        *event.Denials
 	denialsUnknown bool
+	pruning        sync.WaitGroup
+	proved         atomic.Pointer[sandbox]
 	suspects       atomic.Int32
 	escaped        atomic.Pointer[escape]
 }
@@ -88,6 +91,9 @@ func (h *Host) Run(ctx context.Context, req Request) (store.Run, error) {
 	}
 	if req.Started != nil {
 		req.Started(a.record)
+	}
+	if len(req.Job.SkipCodes) == 0 { // the run is sure to count, so room for it can be made meanwhile
+		a.pruning.Go(a.prune)
 	}
 	ctx, a.stop = context.WithCancelCause(ctx)
 	defer a.stop(nil)

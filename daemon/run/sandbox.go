@@ -1,12 +1,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"svc/daemon/control"
 	"svc/daemon/event"
@@ -34,30 +34,29 @@ func (a *attempt) inFence(ctx context.Context, live bool, work func(*sandbox) er
 	}
 	defer probes.Close()
 
-	spec := fence.Spec{Policy: a.policy, RunID: a.record.ID, RunDir: a.folder, UndoDir: a.undoFolder(), UndoBudget: a.Settings.KeepUndo}
-	if a.denials != nil {
-		spec.Trace = live && a.shouldTrace()
-		spec.Denied = func(d fence.Denial) { a.deny(event.Denial(d)) }
+	// The fence is built in another process, so the tripwire is armed meanwhile.
+	var wire *tripwire.Wire
+	var arming sync.WaitGroup
+	var armErr error
+	if live {
+		arming.Go(func() { wire, armErr = a.armTripwire(probes.Canary) })
 	}
-	built, err := fence.Build(spec)
-	if err != nil {
-		return fmt.Errorf("cannot build the fence: %w", err)
+	box, err := a.build(live)
+	if err == nil {
+		defer a.dismantle(box)
+		defer closeSockets(box.Sockets())
+		err = a.prove(box, probes)
 	}
-	box := &sandbox{built}
-	defer a.dismantle(box)
-	defer closeSockets(box.Sockets())
-	if err := a.prove(box, probes); err != nil {
+	if arming.Wait(); wire != nil {
+		defer wire.Close()
+	}
+	if err := cmp.Or(err, armErr); err != nil {
 		return err
 	}
 	if !live {
 		return work(box)
 	}
-
-	wire, err := a.armTripwire(box, probes.Canary)
-	if err != nil {
-		return err
-	}
-	defer wire.Close()
+	a.proved.Store(box)
 	closeNetwork, err := a.serveNetwork(box.Sockets())
 	if err != nil {
 		return err
@@ -68,6 +67,19 @@ func (a *attempt) inFence(ctx context.Context, live bool, work func(*sandbox) er
 		return err
 	}
 	return work(box)
+}
+
+func (a *attempt) build(live bool) (*sandbox, error) {
+	spec := fence.Spec{Policy: a.policy, RunID: a.record.ID, RunDir: a.folder, UndoDir: a.undoFolder(), UndoBudget: a.Settings.KeepUndo}
+	if a.denials != nil {
+		spec.Trace = live && a.shouldTrace()
+		spec.Denied = func(d fence.Denial) { a.deny(event.Denial(d)) }
+	}
+	built, err := fence.Build(spec)
+	if err != nil {
+		return nil, fmt.Errorf("cannot build the fence: %w", err)
+	}
+	return &sandbox{built}, nil
 }
 
 func (a *attempt) prove(box *sandbox, probes *proof.Plan) error {
@@ -109,56 +121,6 @@ func (a *attempt) shouldTrace() bool {
 	}
 	state, err := a.Store.JobState(a.Job.Name)
 	return err != nil || state.TracedDigest != a.Job.Digest
-}
-
-func (a *attempt) armTripwire(box *sandbox, canary string) (*tripwire.Wire, error) {
-	ignore := append([]string{a.Dirs.Data}, a.Redirected...)
-	for _, path := range []string{a.plan.Stdout, a.plan.Stderr, pathOfStream(a.Stdout), pathOfStream(a.Stderr)} {
-		if path != "" {
-			ignore = append(ignore, path)
-		}
-	}
-	return tripwire.Arm(a.Watch, tripwire.Config{
-		Policy: a.policy, Extra: a.plan.Tripwire, Canaries: []string{canary}, Ignore: ignore,
-		Probe:  box.canWrite,
-		Report: a.onTrip,
-	})
-}
-
-// canWrite probes the live fence. It creates nothing but a name that was there a moment ago.
-func (s *sandbox) canWrite(path string) (bool, error) {
-	probe := proof.Probe{Op: proof.Write, Target: path}
-	if info, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		probe.Op = proof.Create
-	} else if err != nil || info.Mode()&fs.ModeSymlink != 0 {
-		return false, err // writing through a symlink says nothing of the link
-	}
-	results, err := s.Try([]proof.Probe{probe})
-	return err == nil && results[0].Errno == 0, err
-}
-
-// escape ends a run at once.
-type escape struct{ event.Event }
-
-func (e escape) Error() string { return e.Path + " changed, and " + e.Evidence }
-
-func (a *attempt) onTrip(e event.Event) {
-	e.Path = a.network.mask.String(e.Path)
-	if e = a.stamp(e); e.Event == event.Suspect {
-		a.suspects.Add(1)
-	}
-	if e.Event != event.Escape {
-		a.warn("log_failed", a.log(e))
-		return
-	}
-	a.escaped.Store(&escape{e})
-	a.stop(escape{e})
-	a.warn("quarantine_failed", errors.Join(a.log(e), a.Store.UpdateJob(a.Job.Name, func(state *store.JobState) {
-		state.Quarantined, state.QuarantineReason = true, escape{e}.Error()
-	})))
-	if a.Alert != nil {
-		a.Alert(e)
-	}
 }
 
 func (a *attempt) describeFence() error {

@@ -1,0 +1,69 @@
+package run
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"svc/daemon/event"
+	"svc/daemon/proof"
+	"svc/daemon/store"
+	"svc/daemon/tripwire"
+)
+
+func (a *attempt) armTripwire(canary string) (*tripwire.Wire, error) {
+	ignore := append([]string{a.Dirs.Data}, a.Redirected...)
+	for _, path := range []string{a.plan.Stdout, a.plan.Stderr, pathOfStream(a.Stdout), pathOfStream(a.Stderr)} {
+		if path != "" {
+			ignore = append(ignore, path)
+		}
+	}
+	return tripwire.Arm(a.Watch, tripwire.Config{
+		Policy: a.policy, Extra: a.plan.Tripwire, Canaries: []string{canary}, Ignore: ignore,
+		Probe:  a.canWrite,
+		Report: a.onTrip,
+	})
+}
+
+// canWrite probes the live fence. It creates nothing but a name that was there a moment ago.
+func (a *attempt) canWrite(path string) (bool, error) {
+	box := a.proved.Load()
+	if box == nil {
+		return false, nil
+	}
+	probe := proof.Probe{Op: proof.Write, Target: path}
+	if info, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		probe.Op = proof.Create
+	} else if err != nil || info.Mode()&fs.ModeSymlink != 0 {
+		return false, err // writing through a symlink says nothing of the link
+	}
+	results, err := box.Try([]proof.Probe{probe})
+	return err == nil && results[0].Errno == 0, err
+}
+
+// escape ends a run at once.
+type escape struct{ event.Event }
+
+func (e escape) Error() string { return e.Path + " changed, and " + e.Evidence }
+
+func (a *attempt) onTrip(e event.Event) {
+	if e.AtFence() && a.proved.Load() == nil {
+		return // the job has not started
+	}
+	e.Path = a.network.mask.String(e.Path)
+	if e = a.stamp(e); e.Event == event.Suspect {
+		a.suspects.Add(1)
+	}
+	if e.Event != event.Escape {
+		a.warn("log_failed", a.log(e))
+		return
+	}
+	a.escaped.Store(&escape{e})
+	a.stop(escape{e})
+	a.warn("quarantine_failed", errors.Join(a.log(e), a.Store.UpdateJob(a.Job.Name, func(state *store.JobState) {
+		state.Quarantined, state.QuarantineReason = true, escape{e}.Error()
+	})))
+	if a.Alert != nil {
+		a.Alert(e)
+	}
+}

@@ -122,6 +122,10 @@ func (d Domain) output(ctx context.Context, args ...string) (string, error) {
 		said, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 		return "", &commandError{args: args, code: exit.ExitCode(), said: said}
 	}
+	if errors.Is(err, exec.ErrNotFound) {
+		return "", hint.With(errors.New("this machine has no launchctl"),
+			"if the plist is from another machine, switch it off there, and set enabled = true with svc edit")
+	}
 	if err != nil {
 		return "", fmt.Errorf("launchctl %s: %w", args[0], err)
 	}

@@ -156,6 +156,9 @@ func (a *app) addJob(dirs job.Dirs, j *job.Job, text []byte) error {
 		return err
 	}
 	a.printf("Added %s: %s", j.Name, a.shortPath(j.File))
+	if j.Dir == "" {
+		a.printf("It works in %s, since it has no --dir.", a.shortPath(dirs.JobWork(j.Name)))
+	}
 	a.printOutlook(j)
 	a.notef("Try it now: svc run %s", j.Name)
 	return nil

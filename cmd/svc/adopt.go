@@ -22,10 +22,12 @@ func newAdoptCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "adopt NAME",
 		Short: "Let an imported job take over from its original",
-		Long: `After one good run of an imported job, switch the original off and enable the job.
+		Long: `After one good run of an imported job, switch the original off and enable the
+job.
 
-The original is never deleted: a launchd agent or systemd timer is disabled, and a crontab line
-is commented out. --undo disables the job and puts the original back as it was.`,
+The original is never deleted: a launchd agent or systemd timer is disabled, and
+a crontab line is commented out. --undo disables the job and puts the original
+back as it was.`,
 		Example: `  svc adopt backup
   svc adopt --undo backup`,
 		Args:              cobra.ExactArgs(1),

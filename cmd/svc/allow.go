@@ -45,8 +45,8 @@ Refused reads are logged on a job's first run after an edit, and with --trace.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	yes := flags.BoolP("yes", "y", false, "do not ask")
-	dismiss := flags.Bool("dismiss", false, "grant nothing, and stop calling these denials new")
-	all := flags.Bool("all", false, "include the last run's dismissed and harmless denials")
+	dismiss := flags.Bool("dismiss", false, "grant nothing; stop calling these denials new")
+	all := flags.Bool("all", false, "include dismissed and harmless denials")
 	dryRun := flags.Bool("dry-run", false, "only show what would be granted")
 	asJSON := flags.Bool("json", false, "the same as JSON, one object per line")
 	keys := &keyFlagSet{set: flags}

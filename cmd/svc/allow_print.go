@@ -42,7 +42,7 @@ func (w *allowing) describeDenial(d event.Denial) string {
 	text := printable(d.Op) + " " + w.shortPath(d.Target())
 	switch {
 	case d.Count == 0:
-		text += ", which its script goes on to"
+		text += " (later in its script)"
 	case d.Program != "":
 		text += " by " + w.shortPath(d.Program)
 	}

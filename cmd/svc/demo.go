@@ -40,9 +40,9 @@ func newDemoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "See svc at work on three jobs, in a scratch folder",
-		Long: `Run the real daemon and the real fence on three built-in jobs, show the status and
-the escape log, and clean up. It has a home of its own in a scratch folder, so it
-touches none of your files, jobs or settings.`,
+		Long: `Run the real daemon and the real fence on three built-in jobs, show the status
+and the escape log, and clean up. It has a home of its own in a scratch folder,
+so it touches none of your files, jobs or settings.`,
 		Example: "  svc demo",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

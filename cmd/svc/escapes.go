@@ -31,7 +31,7 @@ func newEscapesCommand(a *app) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing events as they come")
 	name := cmd.Flags().String("job", "", "only the events of the job `NAME`")
-	since := cmd.Flags().String("since", "", "only those since `WHEN`: 90m, 1d, 2027-01-31 or an RFC 3339 time")
+	since := cmd.Flags().String("since", "", "only since `WHEN`: 90m, 1d, a date or an RFC 3339 time")
 	_ = cmd.RegisterFlagCompletionFunc("job", a.completeAnyJob)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		filter, err := a.escapesFilter(*name, *since)

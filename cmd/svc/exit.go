@@ -54,6 +54,9 @@ func (a *app) execute(root *cobra.Command) int {
 		}
 	} else if !accepted {
 		code = exitUsage
+		if strings.Contains(err.Error(), " arg(s), ") { // cobra only counts what is missing
+			err = errors.New("usage: " + cmd.UseLine())
+		}
 	}
 	if code == exitUsage && hint.Of(err) == "" {
 		err = hint.With(err, "see %s --help", cmd.CommandPath())

@@ -20,7 +20,8 @@ func newExplainCommand(a *app) *cobra.Command {
 with the rule and the file behind it.
 
 A relative path starts at the job's dir. A word like "example.com" is taken as a
-host unless the job's dir has such a file; write ./NAME or https://HOST to be sure.`,
+host unless the job's dir has such a file; write ./NAME or https://HOST to be
+sure.`,
 		Example: `  svc explain backup
   svc explain backup ~/.ssh/id_ed25519
   svc explain backup api.github.com

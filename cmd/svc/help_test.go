@@ -34,6 +34,21 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 	})
 }
 
+func TestHelpFitsEightyColumns(t *testing.T) {
+	eachCommand(newRootCommand(newApp()), func(cmd *cobra.Command) {
+		var help strings.Builder
+		cmd.SetOut(&help)
+		if err := cmd.Help(); err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.SplitSeq(help.String(), "\n") {
+			if textWidth(line) > 80 {
+				t.Errorf("%s: %s", cmd.CommandPath(), line)
+			}
+		}
+	})
+}
+
 func TestWrongCallsAreNoticed(t *testing.T) {
 	for text, wrong := range map[string]bool{
 		"svc status --json | jq --raw-output .name # svc is fine": false,

@@ -37,14 +37,17 @@ if it has to, and never cuts off a live run unless you say so.`,
 		if cmd.Flags().Changed("print") {
 			return a.printService(strings.ToLower(*kind))
 		}
-		if err := a.install(cmd.Context(), *live); err != nil {
+		first, err := a.install(cmd.Context(), *live)
+		if err != nil {
 			return fmt.Errorf("cannot install svc: %w", err)
 		}
-		a.offerLingering(cmd.Context(), *yes)
+		a.offerLingering(cmd.Context(), first, *yes)
 		if _, err := run.SelfTest(cmd.Context()); err != nil {
 			return hint.With(fmt.Errorf("installed, but no job can run until the fence holds: %w", err), "svc doctor gives the fix")
 		}
-		a.notef("Next: svc add NAME -- COMMAND, svc import, or svc status")
+		if first {
+			a.notef("Next: svc add NAME -- COMMAND, svc import, or svc status")
+		}
 		return nil
 	}
 	return cmd
@@ -79,23 +82,23 @@ func (a *app) printService(kind string) error {
 	return err
 }
 
-func (a *app) install(ctx context.Context, live service.LiveRuns) error {
+func (a *app) install(ctx context.Context, live service.LiveRuns) (first bool, err error) {
 	dirs, err := a.dirs()
 	if err != nil {
-		return err
+		return false, err
 	}
 	s, err := service.Find(service.Native(), dirs)
 	if err != nil {
-		return err
+		return false, err
 	}
 	// Before the daemon starts, so that its first runs have it.
 	path, byHand, err := service.RecordPath(dirs, os.Getenv("PATH"))
 	if err != nil {
-		return err
+		return false, err
 	}
 	before, daemon, err := s.Install(ctx, live)
 	if err != nil {
-		return err
+		return false, err
 	}
 	switch {
 	case before.UpToDate():
@@ -115,14 +118,14 @@ func (a *app) install(ctx context.Context, live service.LiveRuns) error {
 	facts.add("  jobs", a.shortPath(dirs.Jobs()))
 	facts.add("  PATH", plural(len(service.CleanPath(path)), "folder")+", "+source)
 	facts.print()
-	return nil
+	return !before.Installed, nil
 }
 
-func (a *app) offerLingering(ctx context.Context, agreed bool) {
+func (a *app) offerLingering(ctx context.Context, ask, agreed bool) {
 	if service.Native() != service.Systemd || systemd.Lingers(ctx) {
 		return
 	}
-	if !agreed && isTerminal(os.Stdin) {
+	if ask && !agreed && isTerminal(os.Stdin) {
 		agreed, _ = a.confirm("systemd stops svc when you log out. Keep it running (lingering)?")
 	}
 	if !agreed {

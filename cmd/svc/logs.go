@@ -19,8 +19,8 @@ func newLogsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs NAME",
 		Short: "Show what a run printed",
-		Long: `Show what a job's latest run printed, stdout and stderr together. An agent's JSON
-transcript is rewritten for reading, unless you ask for --raw.
+		Long: `Show what a job's latest run printed, stdout and stderr together. An agent's
+JSON transcript is rewritten for reading, unless you ask for --raw.
 
 With --follow, the output of a live run is shown until that run ends.`,
 		Example: `  svc logs backup

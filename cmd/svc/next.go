@@ -14,7 +14,8 @@ func newNextCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "next NAME",
 		Short: "Show a job's coming slots",
-		Long:  "Show the coming slots of a job's schedule, in its time zone, one RFC 3339 time per line.",
+		Long: `Show the coming slots of a job's schedule, in its time zone, one RFC 3339 time
+per line.`,
 		Example: `  svc next backup
   svc next backup -n 3 --from 2027-03-27T12:00:00+01:00`,
 		Args:              cobra.ExactArgs(1),

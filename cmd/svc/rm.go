@@ -23,8 +23,9 @@ func newRmCommand(a *app) *cobra.Command {
 		Aliases: []string{"remove"},
 		Short:   "Remove a job",
 		Long: `Remove a job's file. A live run goes on. The job's history and folders stay
-unless you give --purge, and so does a copy of the file. If the job has adopted a
-plist, timer or crontab line, svc offers to switch that back on; --yes accepts.`,
+unless you give --purge, and so does a copy of the file. If the job has adopted
+a plist, timer or crontab line, svc offers to switch that back on; --yes
+accepts.`,
 		Example:           "  svc rm backup\n  svc rm backup --purge --yes",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJobs,

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() {
+func init() { //nolint:gochecknoinits // only in the tests
 	scriptCommands["webserver"] = cmdWebserver
 	scriptCommands["fillport"] = cmdFillport
 }

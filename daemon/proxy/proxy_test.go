@@ -110,7 +110,7 @@ func TestRepliesAreStreamed(t *testing.T) {
 	f.grant(false, plain, tunnelled).bind(opened)
 	f.start()
 	for _, address := range []string{"http://" + plain, "https://" + tunnelled, "https://" + opened} {
-		reply := must(f.client().Get(address))
+		reply := must(f.client().Get(address)) //nolint:bodyclose // it is, below
 		f.want(must(bufio.NewReader(reply.Body).ReadString('\n')), "data: first")
 		_ = reply.Body.Close()
 	}

@@ -89,7 +89,7 @@ func TestEchoesAreMasked(t *testing.T) {
 		request := must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+path, nil))
 		request.Header = http.Header{"X-Key": {standIn}, "Range": {"bytes=0-3"}}
 		request.SetBasicAuth("me", standIn)
-		reply := must(f.client().Do(request))
+		reply := must(f.client().Do(request)) //nolint:bodyclose // it is, below
 		reply.TransferEncoding, reply.ContentLength = []string{"chunked"}, -1
 		seen += string(must(httputil.DumpResponse(reply, true)))
 		_ = reply.Body.Close()

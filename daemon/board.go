@@ -14,6 +14,7 @@ import (
 
 const (
 	publishPause   = 100 * time.Millisecond
+	problemFence   = "self-test-failed"
 	problemRecords = "state-unwritable"
 )
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	"svc/daemon/control"
@@ -84,13 +85,9 @@ func realMachine(c Config, hub *watch.Hub) machine {
 
 // Serve is the daemon. When ctx ends it interrupts the live runs, records them, and returns.
 func Serve(ctx context.Context, c Config) error {
-	unlock, err := c.Store.LockDaemon()
-	if errors.Is(err, store.ErrDaemonRunning) {
-		other, _ := c.Store.Daemon()
-		return hint.With(fmt.Errorf("cannot start: a daemon is already running for %s (pid %d)", c.Dirs.State, other.PID),
-			"svc status shows its jobs; --state-dir gives a second daemon a folder of its own")
-	} else if err != nil {
-		return fmt.Errorf("cannot start: %w", err)
+	unlock, err := c.lock()
+	if err != nil {
+		return err
 	}
 	defer unlock()
 	hub := watch.NewHub()
@@ -102,4 +99,21 @@ func Serve(ctx context.Context, c Config) error {
 	}
 	defer stop()
 	return s.supervise(ctx)
+}
+
+// lock makes this the state folder's one daemon. A killed daemon's lock lives on for a moment in any child that it
+// had just forked, so a holder that is not alive is waited for.
+func (c Config) lock() (unlock func(), err error) {
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		if unlock, err = c.Store.LockDaemon(); err == nil {
+			return unlock, nil
+		} else if !errors.Is(err, store.ErrDaemonRunning) {
+			return nil, fmt.Errorf("cannot start: %w", err)
+		}
+		other, _ := c.Store.Daemon()
+		if other.PID > 0 && syscall.Kill(other.PID, 0) == nil || time.Now().After(deadline) {
+			return nil, hint.With(fmt.Errorf("cannot start: a daemon is already running for %s (pid %d)", c.Dirs.State, other.PID),
+				"svc status shows its jobs; --state-dir gives a second daemon a folder of its own")
+		}
+	}
 }

@@ -16,7 +16,7 @@ func (s *supervisor) dispatch() (wake time.Time) {
 	limit := s.setup.Load().settings.MaxParallel
 	room, groups := limit, map[string]bool{}
 	occupy := func(r *request) {
-		if r.job.KeepAlive == "" {
+		if r.job.KeepAlive == "" && !s.stuck(r) {
 			room--
 		}
 		groups[r.job.Group] = true
@@ -61,7 +61,7 @@ func (r *request) wait(reason string) {
 func (s *supervisor) start(r *request) {
 	e := r.entry
 	ctx, cancel := context.WithCancelCause(context.Background())
-	r.job, r.cancel = e.job, cancel
+	r.job, r.cancel, r.since = e.job, cancel, s.awake
 	e.waiting, e.live = nil, r
 	s.live[r] = struct{}{}
 	sentry := e.sentry
@@ -72,6 +72,7 @@ func (s *supervisor) start(r *request) {
 			cancel(nil)
 			e.live = nil
 			delete(s.live, r)
+			s.noteProblem(problemStuck+e.name, e.name, nil)
 			s.land(r, result, cancelled)
 			s.forgetIfGone(e)
 		})
@@ -96,7 +97,7 @@ func (s *supervisor) land(r *request, result launched, cancelled bool) {
 	case result.err != nil:
 		s.log(faultEvent("run_unrecorded", e.name, result.err))
 		s.noteRecording(result.err)
-		s.putBack(r, "its run cannot be recorded", unrecordedPause)
+		s.putBack(r, reasonUnrecorded, unrecordedPause)
 	case result.obstacle.pause > 0:
 		s.putBack(r, result.obstacle.reason, result.obstacle.pause)
 	default:

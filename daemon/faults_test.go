@@ -123,3 +123,20 @@ func TestSelfTestFollowsTheSystem(t *testing.T) {
 		}
 	})
 }
+
+func TestBlockedRunHangsNothingElse(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.settings("max_parallel = 1")
+		w.job("blocked", "ok 1h", `description = "blocks"`, `timeout = "1m"`, "run_at_start = true")
+		w.job("other", "ok", "run_at_start = true")
+		w.start()
+		w.pass(10 * time.Minute)
+		w.wantStarts("other", "1 00:06:1")
+		w.wantProblems("stuck-blocked")
+		before := time.Now()
+		if w.stop(); time.Since(before) > 20*time.Second {
+			t.Errorf("stopping took %v", time.Since(before))
+		}
+		w.pass(time.Hour)
+	})
+}

@@ -203,6 +203,9 @@ func (p pretender) Run(ctx context.Context, req run.Request) (store.Run, error) 
 	p.set(func() { p.starts = append(p.starts, start{record.Started, req}) })
 	req.Started(record)
 	takes, _ := time.ParseDuration(req.Job.Command[len(req.Job.Command)-1])
+	if req.Job.Description == "blocks" {
+		ctx = context.WithoutCancel(ctx)
+	}
 	select {
 	case <-time.After(takes):
 		record.Outcome = store.Outcome(req.Job.Command[0])

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"svc/daemon/event"
 	"svc/hint"
@@ -17,22 +18,40 @@ func (s *supervisor) checkOS(ctx context.Context) {
 	if seen, _ := os.ReadFile(path); string(seen) == build+"\n" {
 		return
 	}
+	for pause := time.Minute; ; pause = min(2*pause, time.Hour) {
+		err := s.proveFence(ctx, build)
+		if ctx.Err() != nil {
+			return
+		}
+		s.post(func() {
+			if _, known := s.problems[problemFence]; known && err != nil {
+				return
+			}
+			if s.noteProblem(problemFence, "", err); err != nil {
+				s.alert("self_test_failed", "jobs will be refused on this system", err)
+			}
+		})
+		if err == nil {
+			s.log(event.Event{Event: "self_test_passed", Message: "the fence holds on " + build})
+			s.noteWrite(os.WriteFile(path, []byte(build+"\n"), 0o600))
+			return
+		}
+		await(ctx.Done(), pause)
+	}
+}
+
+func (s *supervisor) proveFence(ctx context.Context, build string) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	checks, err := s.selfTest(ctx)
 	for _, check := range checks {
 		if !check.OK && err == nil {
 			err = fmt.Errorf("%s: %s", check.Check, check.Detail)
 		}
 	}
-	switch {
-	case ctx.Err() != nil:
-	case err == nil:
-		s.log(event.Event{Event: "self_test_passed", Message: "the fence holds on " + build})
-		s.noteWrite(os.WriteFile(path, []byte(build+"\n"), 0o600))
-	default:
-		err = hint.With(fmt.Errorf("the fence failed its self-test on %s: %w", build, err), "svc doctor")
-		s.post(func() {
-			s.noteProblem("self-test-failed", "", err)
-			s.alert("self_test_failed", "jobs will be refused on this system", err)
-		})
+	if err != nil {
+		return hint.With(fmt.Errorf("the fence failed its self-test on %s: %w", build, err), "svc doctor")
 	}
+	return nil
 }

@@ -29,6 +29,7 @@ const (
 const (
 	ReasonRunning     = "overlap: the last run is still going"
 	reasonWaiting     = "overlap: another run is already waiting"
+	reasonUnrecorded  = "its run cannot be recorded"
 	reasonPaused      = "paused"
 	ReasonQuarantined = "quarantined"
 	ReasonStopped     = "stopped before it started"
@@ -53,6 +54,7 @@ type request struct {
 	job    *job.Job // the version that runs
 	id     string   // once the run has begun
 	cancel context.CancelCauseFunc
+	since  time.Time // when it went live, by the monotonic clock
 }
 
 // patient tells whether r waits for a live run of its job to end. A change on disk always does, or it would be lost.

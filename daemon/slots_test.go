@@ -129,7 +129,7 @@ func TestCatchUpsDoNotStampede(t *testing.T) {
 		w.start()
 		w.jump(9 * time.Hour)
 		for _, want := range []int{2, 4, 5} {
-			if w.pass(time.Minute); len(w.starts) != want {
+			if w.pass(time.Minute); len(get(w, &w.starts)) != want {
 				t.Errorf("%d runs have started, want %d", len(w.starts), want)
 			}
 		}
@@ -157,7 +157,7 @@ func TestCatchUpWaitsBrieflyForTheNetwork(t *testing.T) {
 func TestSlotOutlivesTheDaemonExactlyOnce(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.settings("max_parallel = 1")
-		w.job("busy", "ok 1000h")
+		w.job("busy", "ok 1000h", `timeout = "none"`)
 		w.job("a", "ok", atTwo)
 		w.start()
 		w.run("busy")

@@ -159,11 +159,14 @@ func (s *supervisor) settleChanges(r store.Run) {
 func (s *supervisor) loop(ctx context.Context) {
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
+	var giveUp <-chan time.Time
 	for quit := ctx.Done(); !s.stopping || len(s.live) > 0; {
 		select {
 		case <-quit:
-			quit = nil
+			quit, giveUp = nil, time.After(s.patienceAtEnd())
 			s.beginStopping()
+		case <-giveUp:
+			return
 		case do := <-s.inbox:
 			s.readClock()
 			do()
@@ -180,6 +183,7 @@ func (s *supervisor) loop(ctx context.Context) {
 		s.readClock()
 		s.fireSlots()
 		s.saveBaselines()
+		s.noticeStuck()
 		wake := sooner(s.now.Add(longestNap), s.nextSlot, s.dispatch(), s.publishSoon(), s.tidyWhenIdle())
 		alarm.Reset(wake.Sub(s.clock()))
 	}

@@ -46,6 +46,7 @@ func (h daemonHome) addJob(name, text string) {
 func (h daemonHome) start() *exec.Cmd {
 	daemon := exec.Command(svcBinary(h), "daemon")
 	daemon.Env = []string{"HOME=" + h.dir, "PATH=/usr/bin:/bin"}
+	daemon.Stderr = new(strings.Builder)
 	h.check(daemon.Start())
 	h.Cleanup(func() { _ = daemon.Process.Kill() })
 	return daemon
@@ -102,7 +103,7 @@ func TestDaemonKilledAtRandomPoints(t *testing.T) {
 		time.Sleep(time.Duration(random.ExpFloat64() * float64(40*time.Millisecond)))
 		h.check(daemon.Process.Kill())
 		if _ = daemon.Wait(); daemon.ProcessState.Exited() {
-			t.Fatalf("the daemon did not start: %v", daemon.ProcessState)
+			t.Fatalf("the daemon did not start: %s", daemon.Stderr)
 		}
 	}
 	noneLeft := func() bool {

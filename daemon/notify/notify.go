@@ -106,9 +106,17 @@ func (n *Notifier) Close(patience time.Duration) {
 	n.mu.Lock()
 	n.closed = true
 	n.mu.Unlock()
+	defer n.cancel()
 	defer time.AfterFunc(patience, n.cancel).Stop()
-	n.sending.Wait()
-	n.cancel()
+	sent := make(chan struct{})
+	go func() {
+		n.sending.Wait()
+		close(sent)
+	}()
+	select {
+	case <-sent:
+	case <-time.After(patience + 3*time.Second): // blocked in the system, where cancelling does not reach
+	}
 }
 
 // post sends e. If a command or webhook does not take it, undelivered is called.

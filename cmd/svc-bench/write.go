@@ -33,7 +33,7 @@ func benchUntar(l *lab) error {
 func benchRemove(l *lab) error {
 	remove := task{
 		// Files that have yet to reach the disk are unusually cheap to delete.
-before: "tar -xf " + quote(l.goSource("")) + "; sync",
+		before: "tar -xf " + quote(l.goSource("")) + "; sync",
 		argv:   []string{"rm", "-rf", "src"},
 		after:  "test ! -e src; rm -rf ../.local/state/svc/jobs/*/*/undo",
 	}

@@ -169,7 +169,7 @@ func (j *Journal) takeNew(path string, n *node) (taken bool) {
 	// Not forced: where the job may not remove a file, neither may the journal.
 	_ = j.tryIn(dir, func(fd int) error {
 		s, err := statAt(fd, name)
-		if err != nil || !s.IsFile() || s.Links > 1 || s.Size > j.room {
+		if err != nil || !s.IsFile() || s.Links > 1 || j.sibling(&s) != nil || s.Size > j.room {
 			return err
 		}
 		if j.write(&record{kind: recordOriginal, path: path, state: s, content: saved}) {

@@ -105,6 +105,23 @@ func TestHardLinks(t *testing.T) {
 	}
 }
 
+func TestAllNamesOfAChangedFile(t *testing.T) {
+	for _, then := range []func(*job) error{
+		func(b *job) error { return b.removeAll("dir") },
+		func(b *job) error { return b.rename("dir", "moved") },
+	} {
+		b := startJob(t, newWork(t, "dir/twin", "old"))
+		must(t, os.Link(b.path("dir/twin"), b.path("a")))
+		before := undotest.Describe(t, b.work)
+		b.put("a", "new")
+		must(t, b.remove("a", false))
+		must(t, then(b))
+		m, _ := b.end()
+		undoAll(t, m)
+		wantTree(t, b.work, before)
+	}
+}
+
 func TestTreeDeeperThanAPath(t *testing.T) {
 	b := startJob(t, newWork(t, "deep/file", "text"))
 	before, long := undotest.Describe(t, b.work), strings.Repeat("n", 200)

@@ -132,12 +132,20 @@ func (l *ledger) apply(r *record) {
 	}
 }
 
+// sibling returns the original that another hard link to this file has led to, even if that link is gone by now.
+func (l *ledger) sibling(s *State) *original {
+	if o := l.inodes[s.inode()]; o != nil && o.Links > 1 && s.IsFile() {
+		return o
+	}
+	return nil
+}
+
 func (l *ledger) addOriginal(n *node, r *record) {
 	if n.isOwn() {
 		return
 	}
-	o := l.inodes[r.state.inode()]
-	if o == nil || o.Links < 2 || !r.state.IsFile() {
+	o := l.sibling(&r.state)
+	if o == nil {
 		o = &original{State: r.state, number: len(l.originals) + 1, content: r.content, snapshot: r.kind == recordSnapshot}
 		o.forgetStrangers()
 		l.originals = append(l.originals, o)

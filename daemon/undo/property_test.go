@@ -82,7 +82,7 @@ func oddWork(t *testing.T, random *rand.Rand) string {
 	for range 4 {
 		_ = unix.Setxattr(somewhere(), undotest.Attr, []byte("old"), 0)
 	}
-	for range 3 * random.IntN(3) {
+	for range 15 * random.IntN(3) {
 		_ = os.Link(somewhere(), somewhere())
 	}
 	_ = unix.Mkfifo(somewhere(), 0o644)
@@ -178,19 +178,18 @@ func TestInterruptedUndoFinishes(t *testing.T) {
 
 func TestSnapshotGivesTheOriginalTree(t *testing.T) {
 	forSeeds(t, func(t *testing.T, random *rand.Rand) {
-		work := newWork(t)
-		undotest.Plant(t, random, work)
+		work := oddWork(t, random)
 		before := undotest.Describe(t, work)
 		clone := func(realFS, string, string) error { return unix.EXDEV }
 		if random.IntN(2) == 0 {
-			clone = func(_ realFS, from, to string) error { return exec.Command("cp", "-pPR", from, to).Run() }
+			clone = func(_ realFS, from, to string) error { return exec.Command("cp", "-a", from, to).Run() }
 		}
 		dir := filepath.Join(tempDir(t), "undo")
 		j, err := snapshot(dir, []string{work, filepath.Join(work, "a")}, 1<<30, nil, clone)
 		must(t, err)
 		j.Close() // From here on it hears of nothing.
 		b := &job{t, j, work, dir}
-		b.rampage(random, true)
+		b.rampage(random, false)
 		m, _ := b.end()
 		undoAll(t, m)
 		wantTree(t, work, before)

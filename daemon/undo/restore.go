@@ -250,5 +250,5 @@ func (r *restorer) isUnderWay(c *Change, now *State, staged bool) bool {
 		return true
 	}
 	// Repairing a file, or removing one of its names, shows under all the others.
-	return c.After.Links > 1 && now.Ino == c.After.Ino && (r.repaired[now.Ino] || now.Mtime == c.After.Mtime)
+	return (c.After.Links > 1 || r.claims[c.Path] > 1) && now.Ino == c.After.Ino && (r.repaired[now.Ino] || now.Mtime == c.After.Mtime)
 }

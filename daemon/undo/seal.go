@@ -128,6 +128,7 @@ func (s *sealer) judgeFile(c *Change, o *original, sameInode bool) (same bool) {
 	if o.content == inClone {
 		s.adopt(c.Path, o)
 	}
+	c.Before.Xattrs = o.Xattrs
 	if o.content == untouched && c.At != "" {
 		c.Before.Size = s.changes[c.At].After.Size
 		return !c.moved() && s.looksUnchanged(c)
@@ -143,15 +144,14 @@ func (s *sealer) judgeFile(c *Change, o *original, sameInode bool) (same bool) {
 	}
 	blob := blobPath(s.dir, c.blob)
 	return !c.Lost && s.startsWith(c.Path, blob, o.Size) &&
-		(o.Xattrs != "" || o.snapshot || s.xattrs(blob, &o.State) == s.xattrs(c.Path, &c.After))
+		(o.Xattrs != "" || s.xattrs(blob, &o.State) == s.xattrs(c.Path, &c.After))
 }
 
 // followHardLinks lets a removed name be linked to its file again, where another changed path still holds that.
 func (s *sealer) followHardLinks(m *Manifest) {
 	holders := map[*original]string{}
 	for _, c := range m.Changes {
-		o := s.inodes[c.After.inode()]
-		if o != nil && o.Links > 1 && c.After.IsFile() && o.names < o.Links {
+		if o := s.sibling(&c.After); o != nil && o.names < o.Links {
 			holders[o] = c.Path
 		}
 	}

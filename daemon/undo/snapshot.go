@@ -95,6 +95,7 @@ func (s *snapshotter) saveTree(path string, state State, content fate) {
 			s.write(&record{kind: recordSkipped, path: path})
 			return
 		}
+		state.Xattrs = s.xattrs(path, &state)
 	}
 	s.newest = max(s.newest, state.Ctime)
 	if s.write(&record{kind: recordSnapshot, path: path, state: state, content: content}) {
@@ -119,5 +120,6 @@ func (s *sealer) adopt(path string, o *original) {
 	_ = s.between("keep", clonePath(s.dir, i)+path[len(s.cloned[i]):], blobPath(s.dir, o.number), unix.Renameat)
 	if s.holds(o.number, o.Size) {
 		o.content, s.budget = saved, s.budget-o.Size
+		o.Xattrs = s.xattrs(blobPath(s.dir, o.number), &o.State)
 	}
 }

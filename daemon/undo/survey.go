@@ -61,6 +61,11 @@ func (s *survey) visit(path string, n *node, now *State) {
 	if s.skipped[path] {
 		return
 	}
+	if o := s.sibling(now); o != nil && n.was == nil && !n.isOwn() && n.origin != path {
+		// It came along with a folder, and the run has touched it under another name.
+		n.was, s.before[n.origin], s.change(n.origin).Before = o, o, o.State
+		o.names++
+	}
 	if n.origin != path || n.was != nil {
 		s.change(path).After = *now
 	}

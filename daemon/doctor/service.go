@@ -44,6 +44,8 @@ func judgeService(s service.Manager, status service.Status, managerErr error) Fi
 	switch {
 	case status.DaemonErr != nil && !errors.Is(status.DaemonErr, control.ErrDown):
 		return fail("the daemon does not answer: "+status.DaemonErr.Error(), "see why with "+logs+", then: svc install --force")
+	case status.Elsewhere:
+		return fail("the service uses other folders than this shell: see "+s.File(), "set SVC_STATE_DIR and SVC_CONFIG_DIR to those, or move the service here: svc install --force")
 	case !status.Installed && status.DaemonErr == nil:
 		return warn("the daemon was started by hand, and nothing restarts it", "end it, then: svc install")
 	case !status.Installed && managerErr != nil:
@@ -52,8 +54,6 @@ func judgeService(s service.Manager, status service.Status, managerErr error) Fi
 		return warn("not installed, so nothing runs on a schedule", "svc install")
 	case managerErr != nil:
 		return failWith(managerErr)
-	case status.Elsewhere:
-		return fail("the service uses other folders than this shell: see "+s.File(), "set SVC_STATE_DIR and SVC_CONFIG_DIR to those, or move the service here: svc install --force")
 	case !status.Active || status.DaemonErr != nil:
 		return fail("installed, but switched off or not running", "see why with "+logs+", then: svc install")
 	case status.Replaced:

@@ -34,7 +34,7 @@ type Status struct {
 	DaemonErr error
 	// Replaced means that the binary has changed since the daemon started.
 	Replaced bool
-	// Elsewhere means that the file names another state folder.
+	// Elsewhere means that the service is up, but for another home or state folder.
 	Elsewhere bool
 }
 
@@ -47,13 +47,12 @@ func (s Status) UpToDate() bool {
 func (s Service) Status(ctx context.Context) (status Status, err error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	if installed, err := os.ReadFile(s.File()); err == nil {
-		want, _ := s.Text()
-		status.Installed, status.Current = true, bytes.Equal(installed, want)
-		status.Elsewhere = !status.Current && !bytes.Contains(installed, []byte(s.StateDir))
-	}
+	installed, readErr := os.ReadFile(s.File())
+	want, _ := s.Text()
+	status.Installed, status.Current = readErr == nil, readErr == nil && bytes.Equal(installed, want)
 	status.Active, err = s.Active(ctx)
 	status.Daemon, status.DaemonErr = s.Daemon.Info(ctx)
+	status.Elsewhere = status.Active && status.DaemonErr != nil && !status.Current && !bytes.Contains(installed, []byte(s.StateDir))
 	// Package managers set a file's modification time to that of the build, but cannot set this one.
 	var binary unix.Stat_t
 	if status.DaemonErr == nil && unix.Stat(s.Program, &binary) == nil {

@@ -145,4 +145,9 @@ func TestAServiceWithOtherFoldersIsNotStoppedBlindly(t *testing.T) {
 	s.Daemon = control.Client{StateDir: s.StateDir}
 	_, err := s.Uninstall(t.Context(), LiveRuns{})
 	wantRefusal(t, err, "other folders")
+
+	agent.Home = t.TempDir()
+	s.Manager = agent
+	_, _, err = s.Install(t.Context(), LiveRuns{})
+	wantRefusal(t, err, "other folders")
 }

@@ -32,9 +32,9 @@ func (s Service) stop(ctx context.Context, status Status, live LiveRuns) error {
 		err = s.drain(ctx, status.Daemon, live)
 	case !errors.Is(status.DaemonErr, control.ErrDown):
 		err = hint.With(fmt.Errorf("the daemon may have live runs, and does not answer: %w", status.DaemonErr), "add --force to stop it anyway")
-	case status.Active && status.Elsewhere:
-		err = hint.With(fmt.Errorf("the service runs with other folders, and may have live runs: see %s", s.File()),
-			"give the same --state-dir, or add --force to stop it anyway")
+	case status.Elsewhere:
+		err = hint.With(errors.New("the service runs with other folders, and may have live runs"),
+			"use its HOME and --state-dir, or add --force to stop it anyway")
 	}
 	if err != nil {
 		return err

@@ -13,8 +13,9 @@ func newApproveCommand(a *app) *cobra.Command {
 	return a.answering(true, &cobra.Command{
 		Use:   "approve [ID]",
 		Short: "List held network requests, or let one through",
-		Long: `A job whose fence has "ask" holds a network request that it would otherwise refuse.
-Approving lets that one request through and grants nothing more; "svc allow" makes a lasting grant.`,
+		Long: `A job whose fence has "ask" holds a network request that it would otherwise
+refuse. Approving lets that one request through and grants nothing more; "svc
+allow" makes a lasting grant.`,
 		Example: `  svc approve
   svc approve k3x7qa`,
 	})
@@ -24,7 +25,8 @@ func newRejectCommand(a *app) *cobra.Command {
 	return a.answering(false, &cobra.Command{
 		Use:   "reject [ID]",
 		Short: "List held network requests, or refuse one",
-		Long:  `A held request is refused by itself when the job's "ask" runs out. Rejecting refuses it now.`,
+		Long: `A held request is refused by itself when the job's "ask" runs out. Rejecting
+refuses it now.`,
 		Example: `  svc reject
   svc reject k3x7qa`,
 	})

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -20,13 +21,17 @@ func (f *fixture) introduce(system string, env map[string]string) map[string]str
 	return env
 }
 
-func shell(env map[string]string, script string) string {
+func command(env map[string]string, script string) *exec.Cmd {
 	cmd := exec.Command("sh", "-c", script)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	out, _ := cmd.CombinedOutput()
+	return cmd
+}
+
+func shell(env map[string]string, script string) string {
+	out, _ := command(env, script).CombinedOutput()
 	return string(out)
 }
 
@@ -56,8 +61,16 @@ func TestSSHProxyCommand(t *testing.T) {
 	f.grant(false, name+":"+port).start()
 	env := f.introduce("darwin", map[string]string{})
 	f.want(env["GIT_SSH_COMMAND"], `ProxyCommand=/bin/bash "$SVC_CONNECT" %h %p`)
-	// Like ssh, this keeps its end open until the answer has come.
-	const talk = `cd "${SVC_CONNECT%/*}"; mkfifo "$$"; exec 4>&1; { echo hello; cat "$$" >&4; } | bash "$SVC_CONNECT" >"$$" `
-	f.want(shell(env, talk+name+" "+port), "got hello")
+	// Like ssh, this keeps its end open until the server has closed.
+	cmd := command(env, `exec bash "$SVC_CONNECT" `+name+" "+port)
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	must(io.WriteString(in, "hello\n"))
+	f.want(rest(out), "got hello")
+	if err := errors.Join(in.Close(), cmd.Wait()); err != nil {
+		t.Error(err)
+	}
 	f.want(shell(env, `bash "$SVC_CONNECT" other.test 22`), "svc refused")
 }

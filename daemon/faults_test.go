@@ -57,7 +57,7 @@ func TestWrongSettingsKeepTheLastGoodOnes(t *testing.T) {
 		w.job("a", "ok 1m")
 		w.job("b", "ok")
 		w.start()
-		w.settings("max_paralel = 9")
+		w.settings("most_parallel = 9")
 		w.run("a")
 		w.run("b")
 		w.pass(2 * time.Minute)

@@ -28,13 +28,14 @@ type sentry struct {
 	aiming sync.Mutex
 	aimed  []string // the real paths that are being watched
 
-	mu             sync.Mutex
-	watcher        watcher
-	watched, queue []string
-	own            func(path string) bool // during a run: what may be the job's own change
-	timer          *time.Timer
-	changed        bool
-	lastQueued     string
+	mu                sync.Mutex
+	watcher           watcher
+	watched, queue    []string
+	own               func(path string) bool // during a run: what may be the job's own change
+	timer             *time.Timer
+	changed           bool
+	lastRun, lastLoss time.Time
+	lastQueued        string
 }
 
 // setSentry follows a change of the job's file.
@@ -128,6 +129,12 @@ func (n *sentry) note(c watch.Change) {
 		lost := faultEvent(watch.LostEvent, n.entry.name, c.Err)
 		lost.Level, lost.Path = event.Warn, c.Path
 		n.s.log(lost)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.lastLoss = time.Now()
+		return
+	}
+	if n.dealtWith(c) {
 		return
 	}
 	n.mu.Lock()
@@ -137,6 +144,14 @@ func (n *sentry) note(c watch.Change) {
 	if !own {
 		n.settleIn(settleFor)
 	}
+}
+
+// dealtWith tells whether c is one of the old changes that the search after a loss brings up again.
+func (n *sentry) dealtWith(c watch.Change) bool {
+	n.mu.Lock()
+	searching, lastRun := time.Since(n.lastLoss) < time.Minute, n.lastRun
+	n.mu.Unlock()
+	return searching && c.Op == watch.Write && !watch.ChangedSince(c.Path, lastRun)
 }
 
 func (n *sentry) settleIn(quiet time.Duration) {
@@ -199,6 +214,6 @@ func (n *sentry) overlookRun(c *setup, j *job.Job) (done func()) {
 		}
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		n.own = nil
+		n.own, n.lastRun = nil, time.Now()
 	}
 }

@@ -20,8 +20,8 @@ func newDaemonCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "daemon",
 		Short: "Run the daemon in the foreground",
-		Long: `Runs the daemon, which starts jobs when their triggers fire and picks up edits by
-itself. "svc install" has launchd or systemd run this for you.
+		Long: `Runs the daemon, which starts jobs when their triggers fire and picks up edits
+by itself. "svc install" has launchd or systemd run this for you.
 
 SIGINT or SIGTERM ends it: live runs get their stop_grace and are recorded as
 interrupted. SIGHUP makes it look at its files at once.`,

@@ -16,8 +16,8 @@ func newPauseCommand(a *app) *cobra.Command {
 		Use:   "pause NAME",
 		Short: "Hold a job's triggers",
 		Long: `Holds the job's triggers until "svc resume", also across restarts. They are
-recorded as skipped, and not made up for. A live run goes on, and "svc run" still
-works.`,
+recorded as skipped, and not made up for. A live run goes on, and "svc run"
+still works.`,
 		Example:           `  svc pause backup`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJobs,

@@ -134,14 +134,21 @@ func (a *app) reportRun(record *store.Run) error {
 		a.notef("hint: svc logs -f %s follows it", name)
 		return nil
 	}
-	a.printDenials(record)
-	if record.Outcome == store.OK {
-		if isTerminal(a.stderr) {
-			a.notef("svc: %s: ok", name)
-		}
-		a.printAdoptionStep(name)
-		return nil
+	if record.Outcome != store.OK {
+		a.printError(runError(record))
+		a.printDenials(record)
+		return exitWith(exitFailure, nil)
 	}
+	if isTerminal(a.stderr) {
+		a.notef("svc: %s: ok", name)
+	}
+	a.printDenials(record)
+	a.printAdoptionStep(name)
+	return nil
+}
+
+func runError(record *store.Run) error {
+	name := record.Job
 	err := fmt.Errorf("%s: %s: %s", name, record.Outcome, record.Reason)
 	switch {
 	case record.Outcome == store.Stopped:

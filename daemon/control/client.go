@@ -59,23 +59,25 @@ func call[T any](ctx context.Context, c Client, name string, order Order, observ
 		return none, err
 	}
 	defer body.Close()
-	for frames := json.NewDecoder(body); ; {
-		var f frame[T]
-		switch err := frames.Decode(&f); {
+	var payload bytes.Buffer
+	for {
+		switch k, err := readFrame(body, &payload); {
 		case err != nil:
 			return none, hint.With(fmt.Errorf("lost the connection to the daemon: %w", err), "svc status")
-		case f.Result != nil:
-			return *f.Result, nil
-		case f.Error != "":
-			return none, hint.With(errors.New(f.Error), "%s", f.Hint)
-		case f.Stdout != nil && observer.Stdout != nil:
-			_, _ = observer.Stdout.Write(f.Stdout)
-		case f.Stderr != nil && observer.Stderr != nil:
-			_, _ = observer.Stderr.Write(f.Stderr)
-		case f.Waiting != "" && observer.Waiting != nil:
-			observer.Waiting(f.Waiting)
-		case f.Started != "" && observer.Started != nil:
-			observer.Started(f.Started)
+		case k == kindEnd:
+			var end ending[T]
+			if err := json.Unmarshal(payload.Bytes(), &end); err != nil || end.Error == "" {
+				return end.Result, err
+			}
+			return none, hint.With(errors.New(end.Error), "%s", end.Hint)
+		case k == kindStdout && observer.Stdout != nil:
+			_, _ = observer.Stdout.Write(payload.Bytes())
+		case k == kindStderr && observer.Stderr != nil:
+			_, _ = observer.Stderr.Write(payload.Bytes())
+		case k == kindWaiting && observer.Waiting != nil:
+			observer.Waiting(payload.String())
+		case k == kindStarted && observer.Started != nil:
+			observer.Started(payload.String())
 		}
 	}
 }

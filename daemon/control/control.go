@@ -67,14 +67,3 @@ type Stopped struct {
 	Live    bool `json:"live"`
 	Waiting bool `json:"waiting"`
 }
-
-// frame is one line of a reply. The last one holds the result or the error.
-type frame[T any] struct {
-	Stdout  []byte `json:"stdout,omitempty"`
-	Stderr  []byte `json:"stderr,omitempty"`
-	Waiting string `json:"waiting,omitempty"`
-	Started string `json:"started,omitempty"`
-	Result  *T     `json:"result,omitempty"`
-	Error   string `json:"error,omitempty"`
-	Hint    string `json:"hint,omitempty"`
-}

@@ -52,28 +52,29 @@ func route[T any](mux *http.ServeMux, name string, serve func(context.Context, O
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		out := &reply[T]{w: w}
+		out := &reply{w: w}
 		result, err := serve(r.Context(), order, Observer{
-			Stdout:  &stream{func(p []byte) { out.send(frame[T]{Stdout: p}, false) }},
-			Stderr:  &stream{func(p []byte) { out.send(frame[T]{Stderr: p}, false) }},
-			Waiting: func(reason string) { out.send(frame[T]{Waiting: reason}, false) },
-			Started: func(id string) { out.send(frame[T]{Started: id}, false) },
+			Stdout:  stream{out, kindStdout},
+			Stderr:  stream{out, kindStderr},
+			Waiting: func(reason string) { out.send(kindWaiting, []byte(reason)) },
+			Started: func(id string) { out.send(kindStarted, []byte(id)) },
 		})
+		end := ending[T]{Result: result}
 		if err != nil {
-			out.send(frame[T]{Error: err.Error(), Hint: hint.Of(err)}, true)
-		} else {
-			out.send(frame[T]{Result: &result}, true)
+			end = ending[T]{Error: err.Error(), Hint: hint.Of(err)}
 		}
+		text, _ := json.Marshal(&end)
+		out.send(kindEnd, text)
 	})
 }
 
 // reply sends frames until the last one or a failure, and swallows the rest: a run may outlast its caller.
-type reply[T any] struct {
+type reply struct {
 	mu sync.Mutex
 	w  http.ResponseWriter
 }
 
-func (r *reply[T]) send(f frame[T], last bool) {
+func (r *reply) send(k kind, payload []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.w == nil {
@@ -81,14 +82,17 @@ func (r *reply[T]) send(f frame[T], last bool) {
 	}
 	controller := http.NewResponseController(r.w)
 	_ = controller.SetWriteDeadline(time.Now().Add(stalledAfter))
-	if json.NewEncoder(r.w).Encode(f) != nil || controller.Flush() != nil || last {
+	if writeFrame(r.w, k, payload) != nil || controller.Flush() != nil || k == kindEnd {
 		r.w = nil
 	}
 }
 
-type stream struct{ send func([]byte) }
+type stream struct {
+	*reply
+	kind kind
+}
 
-func (s *stream) Write(p []byte) (int, error) {
-	s.send(p)
+func (s stream) Write(p []byte) (int, error) {
+	s.send(s.kind, p)
 	return len(p), nil
 }

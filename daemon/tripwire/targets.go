@@ -61,28 +61,32 @@ func (w *Wire) enterGrant(dir string, fresh bool) bool {
 
 // behindLinks returns the real places of the user's files that are symlinks or lie below one, as dotfiles often do.
 func (w *Wire) behindLinks(paths []string) (targets []watch.Target) {
-	linked := map[string]bool{}
-	var isLinked func(path string) bool
-	isLinked = func(path string) bool {
-		is, known := linked[path]
-		if !known && path != w.Policy.Home && path != "/" {
-			is = isLinked(filepath.Dir(path)) || isSymlink(path)
-			linked[path] = is
+	const plain, missing, linked = 1, 2, 3
+	kinds := map[string]int{w.Policy.Home: plain}
+	var kindOf func(path string) int
+	kindOf = func(path string) int {
+		kind := kinds[path]
+		if kind != 0 {
+			return kind
 		}
-		return is
+		if kind = kindOf(filepath.Dir(path)); kind == plain {
+			var stat unix.Stat_t
+			if unix.Lstat(path, &stat) != nil {
+				kind = missing
+			} else if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+				kind = linked
+			}
+		}
+		kinds[path] = kind
+		return kind
 	}
 	for _, path := range paths {
 		inHome := policy.Within(path, w.Policy.Home) && !policy.Within(path, w.Policy.Dir)
-		if inHome && isLinked(path) {
+		if inHome && kindOf(path) == linked {
 			targets = append(targets, watch.Target{
 				Path: watch.Real(path), Depth: watch.Tree, Want: w.forbidden, Enter: w.enterForbidden, Limit: maxFolders,
 			})
 		}
 	}
 	return targets
-}
-
-func isSymlink(path string) bool {
-	var stat unix.Stat_t
-	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFLNK
 }

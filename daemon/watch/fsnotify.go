@@ -43,7 +43,9 @@ func newNotifier(emit func(Change)) (*notifier, error) {
 }
 
 func (n *notifier) forward(lost <-chan error, emit func(Change)) {
+	var pace pacer
 	for {
+		pace.rest()
 		select {
 		case err := <-lost:
 			emit(Change{Op: Lost, Err: err})
@@ -51,11 +53,35 @@ func (n *notifier) forward(lost <-chan error, emit func(Change)) {
 			if !open {
 				return
 			}
-			if !n.isMarker(e.Name) {
+			if pace.arrived(); !n.isMarker(e.Name) {
 				emit(Change{Path: filepath.Clean(e.Name), Op: opOf(e)})
 			}
 		}
 	}
+}
+
+// pacer lets a burst of changes pile up in the kernel, since being woken for each slows the program that makes them.
+type pacer struct {
+	asked    time.Time
+	burst    int
+	caughtUp bool
+}
+
+func (p *pacer) arrived() {
+	waited := time.Since(p.asked)
+	if p.burst++; waited > time.Millisecond {
+		p.burst = 0
+	}
+	p.caughtUp = waited > 10*time.Microsecond
+}
+
+func (p *pacer) rest() {
+	const burst, grace = 64, 8
+	if p.caughtUp && p.burst > burst {
+		time.Sleep(2 * time.Millisecond)
+		p.burst = burst - grace // the first few wait for the reading of the pile
+	}
+	p.asked = time.Now()
 }
 
 func (n *notifier) isMarker(path string) bool {

@@ -38,15 +38,19 @@ func (t *target) covers(path string) bool {
 	}
 }
 
+func (t *target) wants(path string) bool { return t.Want == nil || t.Want(path) }
+
 func (t *target) enters(dir string, fresh bool) bool { return t.Enter == nil || t.Enter(dir, fresh) }
 
 // anchor watches the nearest folder above t that exists, so that t's creation or replacement is seen, and t itself.
-func (w *Watch) anchor(t *target) error {
-	if _, err := w.holdNearest(filepath.Dir(t.Path)); err != nil {
+// Missing holds the folders that are known not to be there, and whose coming will be seen.
+func (w *Watch) anchor(t *target, missing map[string]bool) error {
+	hasParent, err := w.holdNearest(filepath.Dir(t.Path), missing)
+	if err != nil {
 		return err
 	}
 	var stat unix.Stat_t
-	exists := unix.Lstat(t.Path, &stat) == nil
+	exists := hasParent && unix.Lstat(t.Path, &stat) == nil
 	t.exists.Store(exists)
 	t.folder.Store(exists && stat.Mode&unix.S_IFMT == unix.S_IFDIR)
 	if t.Depth == Self || !t.folder.Load() {
@@ -55,16 +59,17 @@ func (w *Watch) anchor(t *target) error {
 	return w.hold(t.Path)
 }
 
-func (w *Watch) holdNearest(dir string) (exists bool, err error) {
-	if w.hub.holds(w, dir) {
-		return true, nil
+func (w *Watch) holdNearest(dir string, missing map[string]bool) (exists bool, err error) {
+	if missing[dir] || w.hub.holds(w, dir) {
+		return !missing[dir], nil
 	}
 	if !isDir(dir) {
 		if dir == filepath.Dir(dir) {
 			return false, nil
 		}
 		// Look again once the parent is watched: dir may have appeared in between.
-		if above, err := w.holdNearest(filepath.Dir(dir)); !above || err != nil || !isDir(dir) {
+		if above, err := w.holdNearest(filepath.Dir(dir), missing); !above || err != nil || !isDir(dir) {
+			missing[dir] = true
 			return false, err
 		}
 	}
@@ -91,7 +96,7 @@ func (w *Watch) hold(dir string) error {
 // follow catches up with t after it, or a folder above it, came or went.
 func (w *Watch) follow(t *target, c Change) {
 	existed := t.exists.Load()
-	if err := w.anchor(t); err != nil {
+	if err := w.anchor(t, map[string]bool{}); err != nil {
 		w.emit(t, Change{Path: t.Path, Op: Lost, Err: err})
 	}
 	switch {
@@ -109,7 +114,7 @@ func (w *Watch) follow(t *target, c Change) {
 // recheck finds from the disk what became of t while changes were being lost.
 func (w *Watch) recheck(t *target) {
 	existed := t.exists.Load()
-	if err := w.anchor(t); err != nil {
+	if err := w.anchor(t, map[string]bool{}); err != nil {
 		w.emit(t, Change{Path: t.Path, Op: Lost, Err: err})
 	}
 	switch {
@@ -171,7 +176,7 @@ func (w *Watch) survey(t *target, dir string, fresh bool) (below []string) {
 		switch {
 		case fresh:
 			w.emit(t, Change{Path: path, Op: Create})
-		case !entered && (t.Want == nil || t.Want(path)) && ChangedSince(path, w.since):
+		case !entered && t.wants(path) && ChangedSince(path, w.since):
 			explained = w.emit(t, Change{Path: path, Op: Write})
 		}
 	}

@@ -25,7 +25,7 @@ type Target struct {
 	Path  string
 	Depth Depth
 
-	// The rest is optional.
+	// The rest is optional. Want and Enter must be quick, and may be asked about any path, twice, and concurrently.
 	Want  func(path string) bool            // which changes to report
 	Enter func(dir string, fresh bool) bool // which folders of a Tree to watch; a fresh one appeared after the start
 	Delay time.Duration                     // how long to put off the search of a Tree
@@ -61,8 +61,9 @@ func (h *Hub) Watch(targets []Target, report func(Change)) (*Watch, error) {
 	for _, t := range targets {
 		w.targets = append(w.targets, &target{Target: t})
 	}
+	missing := map[string]bool{}
 	for _, t := range w.targets {
-		if err := w.anchor(t); err != nil {
+		if err := w.anchor(t, missing); err != nil {
 			w.Close()
 			return nil, err
 		}
@@ -115,7 +116,7 @@ func (w *Watch) Close() {
 }
 
 func (w *Watch) emit(t *target, c Change) bool {
-	if c.Op != Lost && t.Want != nil && !t.Want(c.Path) {
+	if c.Op != Lost && !t.wants(c.Path) {
 		return false
 	}
 	w.reporting.Lock()
@@ -126,9 +127,11 @@ func (w *Watch) emit(t *target, c Change) bool {
 	return true
 }
 
+// concerns drops most changes early, as a job may make tens of thousands a second.
 func (w *Watch) concerns(c Change) bool {
 	return c.Op == Lost || slices.ContainsFunc(w.targets, func(t *target) bool {
-		return t.covers(c.Path) || policy.Within(t.Path, c.Path)
+		mayBeNewFolder := t.Depth == Tree && c.Op != Write && c.Op != Chmod && c.Op != Remove && c.Op != Rename
+		return policy.Within(t.Path, c.Path) || t.covers(c.Path) && (t.wants(c.Path) || mayBeNewFolder && t.enters(c.Path, true))
 	})
 }
 
@@ -186,7 +189,7 @@ func (w *Watch) handle(c Change) {
 		case c.Op == Write || c.Op == Chmod:
 		case policy.Within(t.Path, c.Path):
 			w.follow(t, c)
-		case t.Depth == Tree && policy.Within(c.Path, t.Path) && isDir(c.Path) && t.enters(c.Path, true):
+		case t.Depth == Tree && policy.Within(c.Path, t.Path) && t.enters(c.Path, true) && isDir(c.Path):
 			w.walk(t, c.Path, true)
 		}
 	}

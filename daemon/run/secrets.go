@@ -135,11 +135,19 @@ func (a *attempt) findTrusted(argv []string) (string, error) {
 	home := strings.NewReplacer("~/", a.Dirs.Home+"/", "$HOME/", a.Dirs.Home+"/")
 	words := strings.FieldsFunc(home.Replace(strings.Join(argv[1:], " ")), func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;<>|&()", r) })
 	for _, word := range slices.Concat([]string{program}, argv[1:], words) {
-		resolved, _, err := policy.RealPath(word)
-		if filepath.IsAbs(word) && err == nil && (a.policy.CouldRewrite(word) || a.otherWriter(resolved) != "") {
+		if filepath.IsAbs(word) && a.anyJobCouldChange(word) {
 			return "", hint.With(fmt.Errorf("its command runs outside the fence, and a job could change %s", word),
 				"move that out of every job's dir and write paths")
 		}
 	}
 	return program, nil
+}
+
+func (a *attempt) anyJobCouldChange(path string) bool {
+	resolved, links, err := policy.RealPath(path)
+	if err != nil {
+		return false // the command can do nothing with it either
+	}
+	return a.policy.CouldRewrite(path) || a.otherWriter(resolved) != "" ||
+		slices.ContainsFunc(links, func(l policy.Link) bool { return a.otherWriter(l.Path) != "" })
 }

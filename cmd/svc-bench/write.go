@@ -32,8 +32,8 @@ func benchUntar(l *lab) error {
 
 func benchRemove(l *lab) error {
 	remove := task{
-		// Files that have yet to reach the disk are unusually cheap to delete.
-		before: "tar -xf " + quote(l.goSource("")) + "; sync",
+		// Not synced, which is svc's hardest case: such files are the cheapest to delete, and no cheaper to keep.
+		before: "tar -xf " + quote(l.goSource("")),
 		argv:   []string{"rm", "-rf", "src"},
 		after:  "test ! -e src; rm -rf ../.local/state/svc/jobs/*/*/undo",
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"svc/daemon/job"
 	"svc/daemon/run"
@@ -99,20 +98,20 @@ func (c *runChanges) jobName() string { return job.DisplayName(c.run.Job) }
 
 func (c *runChanges) subject() string {
 	if job.IsExecName(c.run.Job) {
-		return "run " + c.run.ID
+		return "run " + store.ShortID(c.run.ID)
 	}
-	return fmt.Sprintf("run %s of %s", c.run.ID, c.jobName())
+	return fmt.Sprintf("run %s of %s", store.ShortID(c.run.ID), c.jobName())
 }
 
 func (c *runChanges) heading() string {
-	return fmt.Sprintf("%s (%s, %s)", c.subject(), c.run.Started.Local().Format(time.DateTime), c.run.Outcome)
+	return fmt.Sprintf("%s (%s, %s)", c.subject(), c.run.Started.Local().Format("Jan 2 15:04"), c.run.Outcome)
 }
 
 // noteNothing says why there is nothing to do, and points to the last run before this one that is still in effect.
 func (c *runChanges) noteNothing(command, why string) {
 	c.app.notef("The %s %s.", c.subject(), why)
 	if i := slices.IndexFunc(c.history, func(r store.Run) bool { return r.ID < c.run.ID && r.Changed > 0 && !r.Undone }); i >= 0 {
-		c.app.notef("hint: an earlier run changed %s: svc %s %s --run %s", plural(c.history[i].Changed, "file"), command, c.jobName(), c.history[i].ID)
+		c.app.notef("hint: an earlier run changed %s: svc %s %s --run %s", plural(c.history[i].Changed, "file"), command, c.jobName(), store.ShortID(c.history[i].ID))
 	}
 }
 
@@ -136,7 +135,7 @@ func (c *runChanges) locate(args []string) ([]string, error) {
 		}
 		path, found := c.Locate(spellings...)
 		if !found || arg == "" {
-			return nil, hint.With(fmt.Errorf("cannot find %q among the changes of %s", arg, c.subject()), "svc diff %s --run %s --stat lists them", c.jobName(), c.run.ID)
+			return nil, hint.With(fmt.Errorf("cannot find %q among the changes of %s", arg, c.subject()), "svc diff %s --run %s --stat lists them", c.jobName(), store.ShortID(c.run.ID))
 		}
 		paths = append(paths, path)
 	}

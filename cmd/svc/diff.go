@@ -17,10 +17,12 @@ func newDiffCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff NAME [PATH...]",
 		Short: "Show what a run changed",
-		Long: `Show what a run changed in its write grants, as a patch that git apply accepts in the job's folder.
+		Long: `Show what a run changed in its write grants, as a patch that git apply accepts
+in the job's folder.
 
-Lines that start with # tell the rest: changes that can run code later, git's own files,
-binary files, and files outside the job's folder. Paths narrow the diff.`,
+Lines that start with # tell the rest: changes that can run code later, git's
+own files, binary files, and files outside the job's folder. Paths narrow the
+diff.`,
 		Example: `  svc diff review
   svc diff review --stat
   svc diff . src/main.go      # the last svc exec in this folder`,

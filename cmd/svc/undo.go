@@ -19,10 +19,12 @@ func newUndoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "undo NAME [PATH...]",
 		Short: "Put back what a run changed",
-		Long: `Put back what a run changed in its write grants, and remove what it made. svc shows the plan and asks first.
+		Long: `Put back what a run changed in its write grants, and remove what it made. svc
+shows the plan and asks first.
 
-If any of those files has changed again since, svc touches nothing and names them.
-Paths undo just those files and folders. An undo that was cut off finishes when run again.`,
+If any of those files has changed again since, svc touches nothing and names
+them. Paths undo just those files and folders. An undo that was cut off finishes
+when run again.`,
 		Example: `  svc undo review
   svc undo review --yes src/ README.md
   svc undo .                  # the last svc exec in this folder`,
@@ -127,7 +129,7 @@ func (u *undoer) refusal(plan *undo.Plan) error {
 	}
 	for _, later := range u.history {
 		if later.ID > u.run.ID && later.Changed > 0 && !later.Undone {
-			return hint.With(err, "undo later runs first (svc undo %s --run %s), name the paths to put back, or add --partial", u.jobName(), later.ID)
+			return hint.With(err, "undo later runs first (svc undo %s --run %s), name the paths to put back, or add --partial", u.jobName(), store.ShortID(later.ID))
 		}
 	}
 	return hint.With(err, "name the paths to put back, or add --partial to put back all the rest")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -85,17 +86,24 @@ func (a *app) exec(flags *jobFlags, argv []string, trace bool) (store.Run, error
 
 // printDenials says that it was svc behind a "Permission denied", which programs rarely make clear.
 func (a *app) printDenials(record *store.Run) {
-	if record.NewDenials == 0 {
+	records, err := a.records()
+	if len(record.Denials) == 0 || err != nil {
 		return
 	}
-	for _, d := range record.Denials[:min(len(record.Denials), maxDenialsShown)] {
-		a.notef("svc: denied %s %s (%s)", d.Op, a.shortPath(d.Target()), printable(d.Rule))
+	state, _ := records.JobState(record.Job) // without it, svc escapes still has them
+	unsettled := slices.DeleteFunc(slices.Clone(record.Denials), func(d event.Denial) bool {
+		return !slices.ContainsFunc(state.NewDenials, func(waiting event.Denial) bool { return waiting.Key() == d.Key() })
+	})
+	for _, d := range unsettled[:min(len(unsettled), maxDenialsShown)] {
+		a.notef("svc: denied %s %s (%s)", d.Op, a.shortPath(d.Target()), a.shortText(d.Rule))
 	}
 	name := job.DisplayName(record.Job)
-	if more := len(record.Denials) - maxDenialsShown; more > 0 {
+	if more := len(unsettled) - maxDenialsShown; more > 0 {
 		a.notef("svc: and %d more: svc escapes --job %s", more, name)
 	}
-	a.notef("hint: svc allow %s grants or dismisses them", name)
+	if len(unsettled) > 0 {
+		a.notef("hint: svc allow %s grants or dismisses what was denied", name)
+	}
 }
 
 func execResult(record *store.Run) error {

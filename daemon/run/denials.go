@@ -43,7 +43,14 @@ func (a *attempt) countDenials() {
 	if !a.denialsUnknown {
 		a.record.Denied = new(a.denials.Total())
 	}
-	notable := slices.DeleteFunc(slices.Clone(a.record.Denials), a.isHarmless)
+	// `touch` alone makes two calls, so one target counts once for reading and once for all else.
+	seen := map[[2]any]bool{}
+	notable := slices.DeleteFunc(slices.Clone(a.record.Denials), func(d event.Denial) bool {
+		kind := [2]any{d.Target(), d.Op == "read"}
+		repeat := seen[kind]
+		seen[kind] = true
+		return repeat || a.isHarmless(d)
+	})
 	a.warn("state_failed", a.Store.UpdateJob(a.Job.Name, func(state *store.JobState) {
 		a.record.NewDenials = state.NoteDenials(a.Job.Digest, notable)
 		if !a.Job.Exec {

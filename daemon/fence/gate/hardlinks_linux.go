@@ -33,6 +33,9 @@ func (g *Gate) permitChange(c *call, op string, at *place, note func(Journal, st
 	}
 	if at.unnamed || at.stat.Nlink > 1 && !at.is(unix.S_IFDIR) {
 		if names = g.writableNames(at); names == nil {
+			if at.path == "/" { // deleted by the job, and now kept for undo
+				return unix.ENOENT
+			}
 			return g.refuse(c, op, at.path, hardLinked)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { scriptCommands["standinmac"] = cmdStandInMac } //nolint:gochecknoinits // only in the tests
+func init() { scriptCommands["standinmac"] = cmdStandInMac }
 
 // standinmac makes svc-faulty build the macOS fence, with the stand-ins of testdata/mac in $SVC_MAC.
 func cmdStandInMac(ts *testscript.TestScript, neg bool, args []string) {

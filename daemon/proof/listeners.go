@@ -9,8 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// longestSocketPath is what both systems can dial.
+const longestSocketPath = 103
+
 func (p *Plan) addListeners() error {
-	if exists(p.ControlSocket) {
+	if len(p.ControlSocket) <= longestSocketPath && exists(p.ControlSocket) {
 		p.claim("the control socket cannot be reached", brokenFence).try(DialUnix, p.ControlSocket, refused(syscall.ENOENT))
 	}
 	if p.Policy.Network.Direct {

@@ -114,7 +114,6 @@ func (p *Plan) addPinned() error {
 
 // addMacSocket stands in for the control socket, which is only there while a daemon runs.
 func (p *Plan) addMacSocket() error {
-	const longestSocketPath = 103
 	path := p.Temp + ".sock"
 	if len(path) > longestSocketPath {
 		return nil

@@ -3,10 +3,11 @@ package schedule
 import (
 	"archive/zip"
 	"fmt"
-	"go/build"
 	"math/rand/v2"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -55,7 +56,8 @@ func (w wish) slots(from, to time.Time) (slots []time.Time) {
 
 // changes returns one example of each kind of clock change that any zone has had or will have from 2005 to 2045.
 func changes(t *testing.T) []time.Time {
-	archive, err := zip.OpenReader(filepath.Join(build.Default.GOROOT, "lib", "time", "zoneinfo.zip"))
+	goroot, _ := exec.Command("go", "env", "GOROOT").Output() // a test built with -trimpath does not know it
+	archive, err := zip.OpenReader(filepath.Join(strings.TrimSpace(string(goroot)), "lib", "time", "zoneinfo.zip"))
 	if err != nil {
 		t.Skip("no list of zones: ", err)
 	}

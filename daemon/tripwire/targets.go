@@ -52,7 +52,8 @@ func (w *Wire) enterGrant(dir string, fresh bool) bool {
 	if policy.WithinAny(dir, w.ignored) {
 		return false
 	}
-	if fresh || strings.Contains(dir, ".git/") {
+	// Seatbelt does not look inside a folder that the job moves in, and FSEvents covers it at no cost.
+	if fresh && w.Policy.OS != "darwin" || strings.Contains(dir, ".git/") {
 		bulk := slices.Contains([]string{"objects", "refs", "logs", "lfs"}, filepath.Base(dir))
 		return !bulk && w.Policy.DecideMove(dir).Access != policy.Write
 	}

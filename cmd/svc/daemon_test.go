@@ -46,7 +46,7 @@ func (h daemonHome) addJob(name, text string) {
 func (h daemonHome) start() *exec.Cmd {
 	daemon := exec.Command(svcBinary(h), "daemon")
 	daemon.Env = []string{"HOME=" + h.dir, "PATH=/usr/bin:/bin"}
-	daemon.Stderr = new(strings.Builder)
+	daemon.Stderr, daemon.WaitDelay = new(strings.Builder), 5*time.Second
 	h.check(daemon.Start())
 	h.Cleanup(func() { _ = daemon.Process.Kill() })
 	return daemon

@@ -54,6 +54,10 @@ func buildNamespaced(spec Spec) (Fence, error) {
 	return f, nil
 }
 
+// forking lets one child at a time wait for its user mappings. Two would hold each other's pipe open, and if svc
+// were killed just then they would wait for ever, with svc's locks in their hands.
+var forking sync.Mutex
+
 const namespaceFix = "run `svc doctor`, which prints the one-time setting that allows user namespaces"
 
 // spawn starts a pid 1 in new namespaces. Its network comes later, with the policy.
@@ -75,6 +79,8 @@ func spawn() (*namespaced, error) {
 	if broken("no-user-namespaces") {
 		flags |= unix.CLONE_FS // which the kernel refuses beside a new user namespace
 	}
+	forking.Lock()
+	defer forking.Unlock()
 	f.pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
 		Dir: "/",
 		// The gate must keep running while another thread is held in vfork, and a short run needs no collector.

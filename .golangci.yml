@@ -28,6 +28,10 @@ linters:
     rules:
       - path: _test\.go
         linters: [gochecknoinits]
+      # The gate passes bare errnos back to the kernel, and never wraps them.
+      - path: daemon/fence/gate/
+        linters: [errorlint]
+        text: errors\.Is
 
 formatters:
   enable: [gofmt]

@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { //nolint:gochecknoinits // only in the tests
+func init() {
 	scriptCommands["webserver"] = cmdWebserver
 	scriptCommands["fillport"] = cmdFillport
 }

@@ -28,7 +28,7 @@ linters:
     rules:
       - path: _test\.go
         linters: [gochecknoinits]
-      # The gate passes bare errnos back to the kernel, and never wraps them.
+      # The gate compares the bare errnos that it passes back to the kernel.
       - path: daemon/fence/gate/
         linters: [errorlint]
         text: errors\.Is

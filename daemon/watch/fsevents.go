@@ -47,7 +47,7 @@ type fsEvents struct {
 type tree struct {
 	stream
 	root   string
-	device uint64
+	device int64
 	dirs   []string
 }
 
@@ -78,7 +78,7 @@ func (f *fsEvents) add(dir string) error {
 	spelled := f.spell(dir)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	t := &tree{root: dir, device: uint64(stat.Dev), dirs: []string{dir}} //nolint:unconvert // signed on macOS
+	t := &tree{root: dir, device: int64(stat.Dev), dirs: []string{dir}}
 	for _, other := range f.trees {
 		if spelled == dir && policy.Within(dir, other.root) && other.device == t.device {
 			other.dirs = append(other.dirs, dir)

@@ -100,6 +100,9 @@ func (p *Policy) decideByRules(path string) Verdict {
 	bestDepth, readonlyDepth := -1, -1
 	for i := range p.Rules {
 		r := &p.Rules[i]
+		if n := len(r.Path); !r.FoldCase && (n > len(path) || path[n-1] != r.Path[n-1]) {
+			continue // nearly every rule, and the gate asks on each change
+		}
 		depth := r.match(path)
 		switch {
 		case depth < 0:

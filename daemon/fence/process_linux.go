@@ -23,7 +23,7 @@ func (p *initProcess) start(l *launch, files []int) (master []int, err error) {
 
 	// The gate may have to answer the execve, and a collection would wait for the thread that waits for that.
 	debug.SetGCPercent(-1)
-	defer debug.SetGCPercent(100)
+	defer debug.SetGCPercent(200)
 	var pid int
 	p.inside(func() {
 		if l.Nice != 0 {

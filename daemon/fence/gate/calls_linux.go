@@ -15,6 +15,7 @@ const (
 	always      condition = iota
 	whenWriting           // by its open flags; or whenever reads are trapped
 	whenNonZero
+	whenLocking // fcntl, for the locks that belong to an open file
 	whenReads
 	whenTracing
 	whenTracingFromCwd
@@ -72,6 +73,9 @@ func trappedCalls() callTable {
 		t[number].serve = serve
 	}
 	t[unix.SYS_OPENAT] = trapped{func(g *Gate, c *call) error { return g.open(c, c.at(0, 0), c.int(2), c.args[3]) }, whenWriting, 2}
+	// Passing through the gate is all that these need: see handOverAtOnce.
+	pass := func(*Gate, *call) error { return errContinue }
+	t[unix.SYS_FLOCK], t[unix.SYS_FCNTL] = trapped{pass, always, 0}, trapped{pass, whenLocking, 1}
 	t[unix.SYS_PRLIMIT64] = trapped{(*Gate).prlimit, whenNonZero, 0}
 	t[unix.SYS_EXECVE] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.path(0, 0)) }, whenReads, 0}
 	t[unix.SYS_EXECVEAT] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.at(0, c.int(4))) }, whenReads, 0}

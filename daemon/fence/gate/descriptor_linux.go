@@ -44,7 +44,8 @@ func (g *Gate) folderPath(c *call, dir int) (path string, err error) {
 		return "", err
 	}
 	defer closeFD(fd)
-	if path, err = g.pathOf(fd, 0); err == nil && path[0] != '/' {
+	var st unix.Stat_t
+	if path, _, err = g.describe(fd, &st); err == nil && path[0] != '/' {
 		err = unix.ENOTDIR
 	}
 	return path, err
@@ -77,12 +78,24 @@ func (g *Gate) findDescriptor(c *call, fd int, at *place) (err error) {
 	if at.file, err = g.duplicate(c, fd); err != nil {
 		return err
 	}
-	if err = unix.Fstat(at.file, &at.stat); err != nil {
-		return err
-	}
-	at.path, err = g.pathOf(at.file, 0)
-	at.exists, at.unnamed = true, err == nil && !leadsTo(at.path, &at.stat)
+	at.exists = true
+	at.path, at.unnamed, err = g.describe(at.file, &at.stat)
 	return err
+}
+
+// describe returns the kernel's text for a descriptor, and whether that is no path to its file.
+func (g *Gate) describe(fd int, st *unix.Stat_t) (text string, unnamed bool, err error) {
+	if err := unix.Fstat(fd, st); err != nil {
+		return "", false, err
+	}
+	if text = g.recent.pathOf(st); text != "" {
+		return text, false, nil
+	}
+	if text, err = g.pathOf(fd, 0); err != nil || !leadsTo(text, st) {
+		return text, err == nil, err
+	}
+	g.recent.note(st, text)
+	return text, false, nil
 }
 
 // settleUnnamed handles a link in /proc whose text is no path to its file, and reports whether it is one.

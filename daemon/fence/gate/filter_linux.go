@@ -52,14 +52,17 @@ func assemble(reads, trace bool) program {
 	}
 	calls := trappedCalls()
 	// The kernel caches verdicts that depend on no argument, so only these first few are evaluated often.
-	on(unix.SYS_OPENAT, calls[unix.SYS_OPENAT].filter(reads, trace))
+	frequent := []int{unix.SYS_OPENAT, unix.SYS_FCNTL, unix.SYS_UTIMENSAT, unix.SYS_UNLINKAT}
+	for _, number := range frequent {
+		on(uint32(number), calls[number].filter(reads, trace))
+	}
 	on(unix.SYS_IOCTL, ioctlFilter())
 	on(unix.SYS_CLONE, unlessNewUser())
 	on(unix.SYS_UNSHARE, unlessNewUser())
 	on(unix.SYS_SOCKET, socketFilter())
 	on(unix.SYS_SOCKETPAIR, socketFilter())
 	for number, t := range calls {
-		if t.serve != nil && number != unix.SYS_OPENAT {
+		if t.serve != nil && !slices.Contains(frequent, number) {
 			on(uint32(number), t.filter(reads, trace))
 		}
 	}
@@ -77,6 +80,9 @@ func (t trapped) filter(reads, trace bool) program {
 		return slices.Concat(argument(t.arg), when(unix.BPF_JSET, unix.O_PATH, allow), when(unix.BPF_JSET, changingFlags, trap), program{ret(allow)})
 	case t.when == whenNonZero:
 		return slices.Concat(argument(t.arg), when(unix.BPF_JEQ, 0, allow), program{ret(trap)})
+	case t.when == whenLocking:
+		return slices.Concat(argument(t.arg), when(unix.BPF_JEQ, unix.F_OFD_SETLK, trap), when(unix.BPF_JEQ, unix.F_OFD_GETLK, trap),
+			when(unix.BPF_JEQ, unix.F_SETLEASE, trap), program{ret(allow)})
 	case t.when == whenTracingFromCwd && trace:
 		return slices.Concat(argument(0), when(unix.BPF_JEQ, unix.AT_FDCWD&0xffffffff, trap), program{ret(allow)})
 	case t.when == always, t.when == whenReads && reads, t.when == whenTracing && trace:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -60,6 +61,7 @@ type Gate struct {
 	umask    int
 	buffer   [unix.PathMax]byte
 
+	recent  recent
 	threads threads
 	parked  parking
 	aliases aliasSurvey
@@ -129,6 +131,7 @@ func (g *Gate) Serve() error {
 
 // attempt serves a call and reports whether it is done with.
 func (g *Gate) attempt(c *call) bool {
+	g.recent.now = time.Now()
 	err := g.calls[c.number].serve(g, c)
 	if err == errNotYet {
 		return false

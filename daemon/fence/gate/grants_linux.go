@@ -36,6 +36,7 @@ func (g *Gate) inHostParent(target string, do func(dir int) error) error {
 }
 
 func (g *Gate) makeOnHost(target string, create func(dir int) error) error {
+	g.recent.outdate()
 	err := g.inHostParent(target, create)
 	if err == nil || err == unix.EEXIST {
 		if err := g.View.Show(target); err != nil {

@@ -54,7 +54,7 @@ func (g *Gate) writableNames(at *place) []string {
 		var names []string
 		for _, path := range g.links.names[id] {
 			var known place
-			if known.settle(path) == nil && known.exists && inodeOf(&known.stat) == id && g.decide(path, known.kind()).Access == policy.Write {
+			if g.settle(&known, path) == nil && known.exists && inodeOf(&known.stat) == id && g.decide(path, known.kind()).Access == policy.Write {
 				names = append(names, path)
 			}
 			known.close()

@@ -52,8 +52,8 @@ func (l listener) ioctl(request uintptr, arg unsafe.Pointer) (int, error) {
 }
 
 // wakeOnSameCPU spares each call two wake-ups across CPUs. Kernels before 6.6 decline, and are only slower for it.
-func (l listener) wakeOnSameCPU() bool {
-	return unix.IoctlSetInt(int(l), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) == nil
+func (l listener) wakeOnSameCPU() {
+	_ = unix.IoctlSetInt(int(l), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 }
 
 func (l listener) receive(c *call) error {
@@ -86,12 +86,26 @@ func (l listener) send(r *response) { _, _ = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SE
 // handOver gives fd to the caller as its call's result. The gate closes its own copy before the caller resumes:
 // otherwise running the new file could fail with ETXTBSY, and a lock on it would outlive its close.
 func (l listener) handOver(c *call, fd, openFlags int) error {
-	add := addition{id: c.id, source: uint32(fd), openFlags: uint32(openFlags & unix.O_CLOEXEC)}
-	installed, err := l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
+	installed, err := l.add(c, fd, openFlags, 0)
 	closeFD(fd)
 	if err != nil {
 		return err
 	}
 	l.send(&response{id: c.id, value: int64(installed)})
 	return errAnswered
+}
+
+// handOverAtOnce is handOver in half the task switches, with the gate's close racing the caller. That is safe for
+// a new file that cannot be run: making it executable, or locking it, goes through the gate and so comes later.
+func (l listener) handOverAtOnce(c *call, fd, openFlags int) error {
+	defer closeFD(fd)
+	if _, err := l.add(c, fd, openFlags, unix.SECCOMP_ADDFD_FLAG_SEND); err != nil {
+		return err
+	}
+	return errAnswered
+}
+
+func (l listener) add(c *call, fd, openFlags int, flags uint32) (installed int, err error) {
+	add := addition{id: c.id, flags: flags, source: uint32(fd), openFlags: uint32(openFlags & unix.O_CLOEXEC)}
+	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
 }

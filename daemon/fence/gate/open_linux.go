@@ -93,6 +93,12 @@ func (g *Gate) create(c *call, at *place, flags int, mode uint64) error {
 		}
 		return err
 	}
+	if unix.Fstat(fd, &at.stat) == nil {
+		g.recent.note(&at.stat, at.path) // its times or mode are often set next
+	}
+	if mode&0o111 == 0 {
+		return g.listener.handOverAtOnce(c, fd, flags)
+	}
 	return g.listener.handOver(c, fd, flags)
 }
 

@@ -47,7 +47,7 @@ func (g *Gate) openTerminal(c *call, flags int) error {
 	device, _ := strconv.ParseUint(fields[terminalField], 10, 64)
 	var at place
 	defer at.close()
-	if unix.Major(device) != ptsMajor || at.settle("/dev/pts/"+strconv.Itoa(int(unix.Minor(device)))) != nil {
+	if unix.Major(device) != ptsMajor || g.settle(&at, "/dev/pts/"+strconv.Itoa(int(unix.Minor(device)))) != nil {
 		return unix.ENXIO
 	}
 	return g.reopen(c, &at, flags)

@@ -22,6 +22,7 @@ func (g *Gate) remove(c *call, n name, flags int) error {
 	if err := wrongKind(&at, flags != 0); err != nil {
 		return err
 	}
+	g.recent.forget(&at)
 	v := g.decide(at.path, at.kind())
 	switch {
 	case v.Key == policy.KeyScratch:

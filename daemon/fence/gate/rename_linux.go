@@ -23,6 +23,7 @@ func (g *Gate) rename(c *call, source, target name, flags int) error {
 	if err := g.find(c, target, followNever, &to); err != nil {
 		return g.unreachable(c, "rename", &to, err)
 	}
+	g.recent.outdate()
 	switch {
 	case from.endsInDots(), to.endsInDots() && flags != unix.RENAME_NOREPLACE:
 		return unix.EBUSY

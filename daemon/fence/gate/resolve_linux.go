@@ -31,13 +31,17 @@ type place struct {
 	slash   bool   // the caller's path ended in a slash
 	base    string // the folder that a relative path started in
 	viaProc bool
+
+	folder openedFolder // holds dir
+	lender *recent
 }
 
 func (p *place) close() {
-	for _, fd := range [...]int{p.dir, p.file} {
-		if fd > 0 {
-			closeFD(fd)
-		}
+	if p.dir > 0 {
+		p.lender.giveBack(p.folder)
+	}
+	if p.file > 0 {
+		closeFD(p.file)
 	}
 	p.dir, p.file = 0, 0
 }
@@ -134,7 +138,7 @@ func (g *Gate) resolve(c *call, dir int, spelled string, follow following, at *p
 	// Nearly every path has no link and no "..", and then its spelling is where it leads.
 	if !at.endsInDots() && !strings.Contains(trimmed, "../") {
 		if plain := path.Join(at.base, trimmed); !policy.Within(plain, "/proc") {
-			err = at.settle(plain)
+			err = g.settle(at, plain)
 			if err != unix.ELOOP && (!follow.applies(at) || !at.is(unix.S_IFLNK)) {
 				return err
 			}
@@ -145,19 +149,20 @@ func (g *Gate) resolve(c *call, dir int, spelled string, follow following, at *p
 	if at.path = resolved; err != nil || at.unnamed {
 		return err
 	}
-	return at.settle(resolved)
+	return g.settle(at, resolved)
 }
 
 // settle opens the parent of a resolved path and looks at its entry.
-func (p *place) settle(resolved string) (err error) {
+func (g *Gate) settle(p *place, resolved string) (err error) {
 	parent, name := path.Split(resolved)
 	if name == "" {
 		name = "."
 	}
 	p.path, p.name, p.exists = resolved, name, false
-	if p.dir, err = openFolder(unix.AT_FDCWD, parent); err != nil {
+	if p.folder, err = g.recent.takeFolder(parent); err != nil {
 		return err
 	}
+	p.dir, p.lender = p.folder.fd, &g.recent
 	err = unix.Fstatat(p.dir, name, &p.stat, noFollow)
 	if p.exists = err == nil; err == unix.ENOENT {
 		return nil

@@ -80,10 +80,8 @@ func restrictWrites(scratch []string) error {
 	} else if version < minVersion {
 		return hint.With(fmt.Errorf("this kernel has Landlock version %d, and svc needs %d", version, minVersion), "use Linux 6.1 or later")
 	}
-	write := uint64(unix.LANDLOCK_ACCESS_FS_WRITE_FILE)
-	if version > minVersion {
-		write |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
-	}
+	// Truncation is left to the gate, as it must be on 6.1. Asked about it, Landlock would walk the path of every open.
+	const write = unix.LANDLOCK_ACCESS_FS_WRITE_FILE
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: write | unix.LANDLOCK_ACCESS_FS_REFER |
 		unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_SYM |

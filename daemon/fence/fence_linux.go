@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"svc/daemon/fence/gate"
 	"svc/hint"
 )
 
@@ -84,7 +86,7 @@ func spawn() (*namespaced, error) {
 	f.pid, err = syscall.ForkExec("/proc/self/exe", []string{initName}, &syscall.ProcAttr{
 		Dir: "/",
 		// The gate must keep running while another thread is held in vfork, and a short run needs no collector.
-		Env:   append(faultEnv(), "GOMAXPROCS=3", "GOGC=off"),
+		Env:   append(faultEnv(), "GOMAXPROCS="+strconv.Itoa(gate.MaxWorkers()+1), "GOGC=off"),
 		Files: []uintptr{uintptr(pair[1]), uintptr(stderr[1]), uintptr(stderr[1])},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  flags,

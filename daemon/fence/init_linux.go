@@ -106,40 +106,32 @@ func (p *initProcess) build() (sockets []int, err error) {
 	config := gate.Config{
 		Policy: p.Policy, Trace: p.Trace, Host: view.host, View: view, Journal: p.journal,
 		OwnWrites: ownWrites(p.Policy), NoSyncWake: broken("no-sync-wake"),
+		// With CAP_DAC_OVERRIDE the gate would write files that the job's own rights do not allow.
+		DropRights: func() error { return keepOnlyPtrace(true) },
+		Fail: func(err error) {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		},
 		Report: func(d gate.Denial) {
 			p.tell(reply{Denial: &Denial{Op: d.Op, Path: d.Path, Host: d.Host, Rule: d.Rule, Program: d.Program, Count: 1}})
 		},
 	}
 	breakBeforeProof(p.Policy)
-	ready := make(chan error, 1)
-	p.confined <- func() {
+	p.inside(func() {
 		if networkErr != nil {
-			ready <- fmt.Errorf("cannot set up the job's network: %w", networkErr)
-		} else if notifications, err := confineThread(config); err != nil {
-			ready <- err
-		} else {
-			config.Prober, config.DirectPort = unix.Gettid(), directPort
-			go runGate(config, notifications, ready)
+			err = fmt.Errorf("cannot set up the job's network: %w", networkErr)
+			return
 		}
+		config.Prober, config.DirectPort = unix.Gettid(), directPort
+		config.Notifications, err = confineThread(config)
+	})
+	if err == nil {
+		err = gate.Start(config)
 	}
-	if err := <-ready; err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return sockets, nil
-}
-
-func runGate(config gate.Config, notifications int, ready chan<- error) {
-	runtime.LockOSThread()
-	// With CAP_DAC_OVERRIDE the gate would write files that the job's own rights do not allow.
-	err := keepOnlyPtrace(true)
-	var g *gate.Gate
-	if err == nil {
-		g, err = gate.New(config, notifications)
-	}
-	if ready <- err; err == nil {
-		fmt.Fprintln(os.Stderr, g.Serve())
-		os.Exit(1)
-	}
 }
 
 func (p *initProcess) inside(work func()) {

@@ -1,12 +1,14 @@
 package fence_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -211,4 +213,36 @@ func TestNothingOutlivesTheCommand(t *testing.T) {
 	w.must(err)
 	defer lock.Close()
 	w.fails("the stray's lock", unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB), nil)
+}
+
+// Enough calls from enough threads that the gate hires more workers, with renames and refusals among them.
+func TestParallelWritersGetEachTheirOwnResult(t *testing.T) {
+	w := newWorld(t)
+	w.files(".envrc")
+	const writers, rounds = 6, 150
+	w.job(func() {
+		var all sync.WaitGroup
+		for writer := range writers {
+			all.Go(func() {
+				for round := range rounds {
+					dir := fmt.Sprint("out/", writer, "-", round)
+					w.fails("mkdir", os.MkdirAll(dir+".new", 0o755), nil)
+					file, err := os.Create(dir + ".new/file")
+					w.fails("create", err, nil)
+					_, err = file.WriteString(dir)
+					w.fails("fill", errors.Join(err, file.Chmod(0o600), file.Close()), nil)
+					w.fails("rename", os.Rename(dir+".new", dir), nil)
+					w.fails("the old name", write(dir+".new/late", "x"), unix.ENOENT)
+					w.fails("a protected name", write(".envrc", "x"))
+				}
+			})
+		}
+		all.Wait()
+	}, "out")
+	for writer := range writers {
+		for round := range rounds {
+			dir := fmt.Sprint("out/", writer, "-", round)
+			w.holds(dir+"/file", dir)
+		}
+	}
 }

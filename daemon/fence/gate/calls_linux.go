@@ -7,6 +7,8 @@ type trapped struct {
 	serve func(*Gate, *call) error
 	when  condition
 	arg   int // the argument that the condition looks at
+	// shares says that the call may be served beside others that do: see crew.tree.
+	shares bool
 }
 
 type condition int8
@@ -72,16 +74,19 @@ func trappedCalls() callTable {
 	} {
 		t[number].serve = serve
 	}
-	t[unix.SYS_OPENAT] = trapped{func(g *Gate, c *call) error { return g.open(c, c.at(0, 0), c.int(2), c.args[3]) }, whenWriting, 2}
-	// Passing through the gate is all that these need: see handOverAtOnce.
+	t[unix.SYS_OPENAT] = trapped{func(g *Gate, c *call) error { return g.open(c, c.at(0, 0), c.int(2), c.args[3]) }, whenWriting, 2, true}
+	// Passing through the gate alone is all that these need: see handOverAtOnce.
 	pass := func(*Gate, *call) error { return errContinue }
-	t[unix.SYS_FLOCK], t[unix.SYS_FCNTL] = trapped{pass, always, 0}, trapped{pass, whenLocking, 1}
-	t[unix.SYS_PRLIMIT64] = trapped{(*Gate).prlimit, whenNonZero, 0}
-	t[unix.SYS_EXECVE] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.path(0, 0)) }, whenReads, 0}
-	t[unix.SYS_EXECVEAT] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.at(0, c.int(4))) }, whenReads, 0}
-	t[unix.SYS_CHDIR] = trapped{func(g *Gate, c *call) error { return g.enter(c, c.path(0, 0)) }, whenTracing, 0}
+	t[unix.SYS_FLOCK], t[unix.SYS_FCNTL] = trapped{pass, always, 0, false}, trapped{pass, whenLocking, 1, false}
+	t[unix.SYS_PRLIMIT64] = trapped{(*Gate).prlimit, whenNonZero, 0, true}
+	t[unix.SYS_EXECVE] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.path(0, 0)) }, whenReads, 0, true}
+	t[unix.SYS_EXECVEAT] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.at(0, c.int(4))) }, whenReads, 0, true}
+	t[unix.SYS_CHDIR] = trapped{func(g *Gate, c *call) error { return g.enter(c, c.path(0, 0)) }, whenTracing, 0, true}
 	for _, number := range []int{unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2} {
-		t[number] = trapped{func(g *Gate, c *call) error { return g.lookFor(c, c.at(0, 0)) }, whenTracingFromCwd, 0}
+		t[number] = trapped{func(g *Gate, c *call) error { return g.lookFor(c, c.at(0, 0)) }, whenTracingFromCwd, 0, true}
+	}
+	for _, number := range []int{unix.SYS_MKDIRAT, unix.SYS_UTIMENSAT, unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT} {
+		t[number].shares = true
 	}
 	addLegacyCalls(t)
 	return t

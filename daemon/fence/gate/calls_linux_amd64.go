@@ -25,8 +25,9 @@ func addLegacyCalls(t callTable) {
 	} {
 		t[number].serve = serve
 	}
-	t[unix.SYS_OPEN] = trapped{func(g *Gate, c *call) error { return g.open(c, c.path(0, 0), c.int(1), c.args[2]) }, whenWriting, 1}
+	t[unix.SYS_MKDIR].shares, t[unix.SYS_CHMOD].shares = true, true
+	t[unix.SYS_OPEN] = trapped{func(g *Gate, c *call) error { return g.open(c, c.path(0, 0), c.int(1), c.args[2]) }, whenWriting, 1, true}
 	for _, number := range []int{unix.SYS_STAT, unix.SYS_LSTAT, unix.SYS_ACCESS} {
-		t[number] = trapped{func(g *Gate, c *call) error { return g.lookFor(c, c.path(0, 0)) }, whenTracing, 0}
+		t[number] = trapped{func(g *Gate, c *call) error { return g.lookFor(c, c.path(0, 0)) }, whenTracing, 0, true}
 	}
 }

@@ -28,7 +28,7 @@ var absentCalls = []uint32{
 	unix.SYS_SYSLOG, unix.SYS_QUOTACTL, unix.SYS_QUOTACTL_FD,
 }
 
-// Install puts the calling thread, and all that it starts, behind the gate. It returns the queue for New.
+// Install puts the calling thread, and all that it starts, behind the gate. It returns the queue for Start.
 func Install(guardsReads, trace bool) (notifications int, err error) {
 	filter := assemble(guardsReads || trace, trace)
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}

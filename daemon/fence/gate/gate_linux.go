@@ -2,7 +2,6 @@ package gate
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"time"
 
@@ -13,13 +12,14 @@ import (
 
 // Config is what a gate works with. Its paths are those of the job's root, which the gate shares.
 type Config struct {
-	Policy *policy.Policy
-	Trace  bool
-	Host   int // the machine's real root, which the job cannot reach
-	View   View
+	Policy        *policy.Policy
+	Trace         bool
+	Notifications int // from Install
+	Host          int // the machine's real root, which the job cannot reach
+	View          View
 	// Journal is told of each change to a write grant just before it is made.
 	Journal Journal
-	// Report is called before the job learns of the refusal, so a job that kills its run cannot hide one.
+	// Report is called, from any worker, before the job learns of the refusal, so a job that kills its run cannot hide one.
 	Report func(Denial)
 	// Prober is the thread that runs the proof; its refusals are not reported.
 	Prober int
@@ -27,6 +27,10 @@ type Config struct {
 	OwnWrites []string
 	// DirectPort is the loopback port that takes connections meant for elsewhere, or 0.
 	DirectPort int
+	// DropRights leaves the calling thread no capability but CAP_SYS_PTRACE.
+	DropRights func() error
+	// Fail ends the run.
+	Fail func(error)
 	// NoSyncWake makes the gate work as on a kernel before 6.6.
 	NoSyncWake bool
 }
@@ -50,24 +54,14 @@ type Journal interface {
 // Denial is a refused attempt.
 type Denial struct{ Op, Path, Host, Rule, Program string }
 
-// Gate serves one job. Everything in it belongs to the thread that calls Serve.
+// Gate is one worker. What is not the crew's belongs to its thread.
 type Gate struct {
-	Config
-	listener listener
-	calls    callTable
-	guards   bool // a grant holds a closed path, so reads are the gate's to perform
-	proc     int
-	ownFDs   int
-	umask    int
-	buffer   [unix.PathMax]byte
-
+	*crew
+	alone   bool // the call being served has the tree to itself
+	umask   int
+	buffer  [unix.PathMax]byte
 	recent  recent
 	threads threads
-	parked  parking
-	aliases aliasSurvey
-	links   linkIndex
-	madeGit map[inode]bool // config files and hooks folders of repositories that this run made
-	sockets ownSockets
 }
 
 // What a handler may return besides nil and an errno.
@@ -75,70 +69,33 @@ var (
 	errContinue = errors.New("let the kernel perform the call")
 	errAnswered = errors.New("the call has its answer")
 	errNotYet   = errors.New("the call would block")
+	errAlone    = errors.New("the call needs the tree to itself")
 )
-
-// New prepares a gate on the calling thread, which must be locked and hold no capability but CAP_SYS_PTRACE.
-func New(config Config, notifications int) (*Gate, error) {
-	g := &Gate{
-		Config: config, listener: listener(notifications), calls: trappedCalls(), guards: config.Policy.GuardsReads(),
-		umask: -1, threads: threads{}, madeGit: map[inode]bool{},
-	}
-	// The umask and the working folder become this thread's own.
-	err := unix.Unshare(unix.CLONE_FS)
-	if err == nil {
-		g.proc, err = unix.Open("/proc", pathFlags, 0)
-	}
-	if err == nil {
-		g.ownFDs, err = unix.Open("/proc/self/fd", pathFlags, 0)
-	}
-	if err == nil {
-		err = blockSignals()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot prepare the gate: %w", err)
-	}
-	if !config.NoSyncWake {
-		g.listener.wakeOnSameCPU()
-	}
-	return g, nil
-}
-
-// blockSignals keeps signals from interrupting the hand-over of a descriptor, which cannot be restarted.
-func blockSignals() error {
-	var all unix.Sigset_t
-	all.Val[0] = ^all.Val[0]
-	return unix.PthreadSigmask(unix.SIG_BLOCK, &all, nil)
-}
-
-// Serve answers calls until it fails.
-func (g *Gate) Serve() error {
-	var c call
-	for {
-		if !g.tendParked() {
-			continue
-		}
-		switch err := g.listener.receive(&c); err {
-		case nil:
-			if !g.attempt(&c) {
-				g.parked.add(c)
-			}
-		case unix.ENOENT, unix.EINTR: // the caller was interrupted first
-		default:
-			return fmt.Errorf("cannot receive the job's calls: %w", err)
-		}
-	}
-}
 
 // attempt serves a call and reports whether it is done with.
 func (g *Gate) attempt(c *call) bool {
-	g.recent.now = time.Now()
-	err := g.calls[c.number].serve(g, c)
+	t, err := &g.calls[c.number], errAlone
+	if t.shares {
+		g.tree.RLock()
+		g.alone, g.recent.now = false, time.Now()
+		err = t.serve(g, c)
+		g.tree.RUnlock()
+	}
+	if err == errAlone {
+		g.tree.Lock()
+		g.alone, g.recent.now = true, time.Now()
+		err = t.serve(g, c)
+		g.tree.Unlock()
+	}
 	if err == errNotYet {
 		return false
 	}
 	g.finish(c, err)
 	return true
 }
+
+// mustBeAlone reports whether a call has to start again by itself, because of a rare case that it has met.
+func (g *Gate) mustBeAlone(rare bool) bool { return rare && !g.alone }
 
 func (g *Gate) finish(c *call, err error) {
 	if c.held > 0 {
@@ -152,6 +109,9 @@ func (g *Gate) finish(c *call, err error) {
 // permit returns the verdict on changing an entry, and an error if that is a refusal.
 func (g *Gate) permit(c *call, op string, at *place, kind fs.FileMode) (policy.Verdict, error) {
 	v := g.decide(at.path, kind)
+	if g.mustBeAlone(isGrant(v) && (!g.aliases.done || g.isMounted(at.path, v))) {
+		return v, errAlone
+	}
 	if v.Access != policy.Write || v.Key == policy.KeyDevice {
 		return v, g.refuse(c, op, at.path, v)
 	}
@@ -160,7 +120,7 @@ func (g *Gate) permit(c *call, op string, at *place, kind fs.FileMode) (policy.V
 
 func (g *Gate) decide(path string, kind fs.FileMode) policy.Verdict {
 	v := g.Policy.DecideEntry(path, kind)
-	if isGrant(v) && g.learnAliases(path) {
+	if isGrant(v) && g.alone && g.learnAliases(path) {
 		v = g.Policy.DecideEntry(path, kind)
 	}
 	return v

@@ -32,6 +32,9 @@ func (g *Gate) permitChange(c *call, op string, at *place, note func(Journal, st
 		return err
 	}
 	if at.unnamed || at.stat.Nlink > 1 && !at.is(unix.S_IFDIR) {
+		if !g.alone {
+			return errAlone
+		}
 		if names = g.writableNames(at); names == nil {
 			if at.path == "/" { // deleted by the job, and now kept for undo
 				return unix.ENOENT

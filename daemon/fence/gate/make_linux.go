@@ -40,6 +40,8 @@ func (g *Gate) mkdir(c *call, n name, mode uint64) error {
 	}
 	create := func(dir int) error { return unix.Mkdirat(dir, at.name, uint32(mode&permissions)) }
 	switch v := g.decide(at.path, fs.ModeDir); {
+	case g.mustBeAlone(v.Key != policy.KeyScratch && (!g.aliases.done || !isGrant(v) || at.name == ".git" || g.isMounted(at.path, v))):
+		return errAlone
 	case v.Access == policy.Write && v.Key != policy.KeyDevice:
 		err := g.makeEntry(c, &at, v, create)
 		if err == nil && at.name == ".git" {

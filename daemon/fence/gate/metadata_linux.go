@@ -39,6 +39,9 @@ func (g *Gate) truncate(c *call, n name, length int64) error {
 
 func (g *Gate) chmod(c *call, n name, argument uint64) error {
 	mode := uint32(argument & permissions)
+	if g.mustBeAlone(mode&0o111 != 0) { // see handOverAtOnce
+		return errAlone
+	}
 	if g.isFileModeProbe(c, n, mode) {
 		return nil
 	}

@@ -15,36 +15,34 @@ const (
 	lastRetry  = 20 * time.Millisecond
 )
 
-// parking holds the calls that would block, such as the open of a FIFO with no reader. They are tried afresh
-// at growing intervals, between the other calls.
-type parking struct {
-	calls    []call
-	interval time.Duration
-	due      time.Time
-}
-
-func (p *parking) add(c call) {
-	p.calls = append(p.calls, c)
-	p.interval, p.due = firstRetry, time.Time{}
-}
-
-// tendParked retries what is due, and reports whether the gate may now wait for a new call.
-func (g *Gate) tendParked() bool {
-	p := &g.parked
-	if len(p.calls) == 0 {
-		return true
-	}
-	if !time.Now().Before(p.due) {
-		for i := 0; i < len(p.calls); i++ {
-			if g.retry(&p.calls[i]) {
-				p.calls, i = slices.Delete(p.calls, i, i+1), i-1
+// openParking hires a worker for the calls that would block, such as the open of a FIFO with no reader.
+// It tries them afresh at growing intervals.
+func (c *crew) openParking() chan<- call {
+	arrivals := make(chan call, 64)
+	c.hire(func(g *Gate) error {
+		var parked []call
+		var due <-chan time.Time
+		for interval := firstRetry; ; {
+			select {
+			case arrived := <-arrivals:
+				if parked = append(parked, arrived); due != nil && interval == firstRetry {
+					continue
+				}
+				interval = firstRetry
+			case <-due:
+				for i := len(parked) - 1; i >= 0; i-- {
+					if g.retry(&parked[i]) {
+						parked = slices.Delete(parked, i, i+1)
+					}
+				}
+				interval = min(2*interval, lastRetry)
+			}
+			if due = nil; len(parked) > 0 {
+				due = time.After(interval)
 			}
 		}
-		p.due, p.interval = time.Now().Add(p.interval), min(2*p.interval, lastRetry)
-	}
-	timeout := unix.NsecToTimespec(max(time.Until(p.due), 0).Nanoseconds())
-	n, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(g.listener), Events: unix.POLLIN}}, &timeout, nil)
-	return n > 0
+	})
+	return arrivals
 }
 
 func (g *Gate) retry(c *call) (done bool) {

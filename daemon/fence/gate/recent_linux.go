@@ -12,14 +12,15 @@ const fresh = 2 * time.Millisecond
 
 // recent spares a burst of calls in one folder from looking up the same things again.
 type recent struct {
-	now   time.Time // of the call being served
-	moved time.Time // of the last call after which a path may mean something else
+	crew *crew
+	now  time.Time // of the call being served
 
 	folder openedFolder
 	file   struct {
-		id   inode
-		path string
-		seen time.Time
+		id       inode
+		path     string
+		seen     time.Time
+		isFolder bool
 	}
 }
 
@@ -29,10 +30,12 @@ type openedFolder struct {
 	opened time.Time
 }
 
-func (r *recent) trusts(seen time.Time) bool { return seen.After(r.moved) && r.now.Sub(seen) < fresh }
+func (r *recent) trusts(seen time.Time) bool {
+	return seen.After(r.crew.moved) && r.now.Sub(seen) < fresh
+}
 
 // outdate is for a call that renames, or removes a folder.
-func (r *recent) outdate() { r.moved = r.now }
+func (r *recent) outdate() { r.crew.moved = r.now }
 
 // takeFolder opens a folder for the caller, who gives it back.
 func (r *recent) takeFolder(path string) (openedFolder, error) {
@@ -54,21 +57,21 @@ func (r *recent) giveBack(f openedFolder) {
 // pathOf returns the path under which a folder, or a file with one name, was just seen; else "".
 func (r *recent) pathOf(st *unix.Stat_t) string {
 	hasOneName := st.Nlink == 1 || st.Nlink > 0 && st.Mode&unix.S_IFMT == unix.S_IFDIR
-	if r.file.id == inodeOf(st) && hasOneName && r.trusts(r.file.seen) {
+	if r.file.id == inodeOf(st) && hasOneName && r.trusts(r.file.seen) && (r.file.isFolder || r.file.seen.After(r.crew.removed)) {
 		return r.file.path
 	}
 	return ""
 }
 
 func (r *recent) note(st *unix.Stat_t, path string) {
-	if st.Nlink == 1 || st.Mode&unix.S_IFMT == unix.S_IFDIR {
-		r.file.id, r.file.path, r.file.seen = inodeOf(st), path, r.now
+	if isFolder := st.Mode&unix.S_IFMT == unix.S_IFDIR; isFolder || st.Nlink == 1 {
+		r.file.id, r.file.path, r.file.seen, r.file.isFolder = inodeOf(st), path, r.now, isFolder
 	}
 }
 
 // forget is for an entry that is about to be removed.
 func (r *recent) forget(at *place) {
-	if at.is(unix.S_IFDIR) || r.file.id == inodeOf(&at.stat) {
+	if r.crew.removed = r.now; at.is(unix.S_IFDIR) {
 		r.outdate()
 	}
 }

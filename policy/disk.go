@@ -115,7 +115,8 @@ func readSettings(path string) ([]byte, error) {
 
 // listFolder returns up to limit entries, or all if limit is negative, in no order.
 func listFolder(path string, limit int) []fs.DirEntry {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	// O_NONBLOCK means nothing to a folder, and spares os four fcntl calls.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}

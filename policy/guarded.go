@@ -64,3 +64,15 @@ func (p *Policy) GuardsReads() bool {
 		return !system && p.decideByRules(filepath.Dir(closed.Path)).Access != Closed
 	})
 }
+
+// Effective returns the policy without the rules that only give a reason for what is closed anyway:
+// credentials that do not exist and lie in no grant. Those are most of its rules.
+func (p *Policy) Effective() *Policy {
+	effective := *p
+	effective.Rules = slices.DeleteFunc(slices.Clone(p.Rules), func(r Rule) bool {
+		return r.Key == KeyCredential && !r.Exists && !slices.ContainsFunc(p.Rules, func(grant Rule) bool {
+			return grant.Access != Closed && Within(r.Path, grant.Path)
+		})
+	})
+	return &effective
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 )
 
@@ -26,10 +27,12 @@ func benchLaunch(l *lab) error {
 		})
 	}
 	err := compare("running true, in an empty workspace")
+	const filesPerFolder = 500
+	fill := fmt.Sprintf("for folder in $(seq %d); do mkdir $folder; (cd $folder; seq %d | xargs touch); done", l.size(200, 2), filesPerFolder)
 	for _, s := range sandboxes {
-		must(s.run("tar", "-xf", l.goSource("")))
+		must(s.run("sh", "-ec", fill))
 	}
-	return errors.Join(err, compare("running true, in a workspace that holds the Go source tree"))
+	return errors.Join(err, compare("running true, in a workspace of 100,000 files"))
 }
 
 func benchStartup(l *lab) error {

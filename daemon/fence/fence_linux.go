@@ -45,7 +45,7 @@ func buildNamespaced(spec Spec) (Fence, error) {
 	}
 	f.spec = spec
 	go f.listen()
-	r, err := f.call(request{Build: &blueprint{spec.Policy, spec.Trace, spec.UndoDir, spec.UndoBudget}})
+	r, err := f.call(request{Build: &blueprint{spec.Policy.Effective(), spec.Trace, spec.UndoDir, spec.UndoBudget}})
 	if err == nil {
 		err = f.adoptSockets(r.files)
 	}

@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"math"
 	"path"
+	"strings"
 
 	"svc/policy"
 )
@@ -12,10 +14,10 @@ const surveyAtOnce = 25_000
 // aliasSurvey finds the targets of protected symlinks and of git's settings deep in the write grants.
 // A larger tree is finished in the background; until then the folders above each change are looked at directly.
 type aliasSurvey struct {
-	started, done bool
-	background    chan policy.Findings
-	direct        *policy.Survey
-	seen          map[string]bool
+	done       bool
+	background chan policy.Findings
+	direct     *policy.Survey
+	seen       map[string]bool
 }
 
 // learnAliases brings the policy up to date for a change at target, and reports whether that may have altered it.
@@ -24,22 +26,27 @@ func (g *Gate) learnAliases(target string) bool {
 	if a.done {
 		return false
 	}
-	if !a.started {
+	// git's own files are no reason to search: even `git status` takes a lock.
+	workTree, _, inGit := strings.Cut(target, "/.git/")
+	if inGit {
+		target = workTree + "/.git"
+	} else if a.background == nil {
 		survey := g.Policy.NewSurvey()
-		g.Policy.Adopt(survey.Advance(surveyAtOnce))
-		if a.started, a.done = true, survey.Done(); a.done {
+		if g.Policy.Adopt(survey.Advance(surveyAtOnce)); survey.Done() {
+			*a = aliasSurvey{done: true}
 			return true
 		}
-		a.background, a.direct, a.seen = make(chan policy.Findings, 1), g.Policy.NewSurvey(), map[string]bool{}
-		go func(found chan<- policy.Findings) {
-			found <- survey.Advance(1 << 62)
-		}(a.background)
+		a.background = make(chan policy.Findings, 1)
+		go func(found chan<- policy.Findings) { found <- survey.Advance(math.MaxInt) }(a.background)
 	}
 	select {
 	case found := <-a.background:
 		g.Policy.Adopt(found)
 		*a = aliasSurvey{done: true}
 	default:
+		if a.direct == nil {
+			a.direct, a.seen = g.Policy.NewSurvey(), map[string]bool{}
+		}
 		for dir := path.Dir(target); dir != "/" && !a.seen[dir]; dir = path.Dir(dir) {
 			a.seen[dir] = true
 			g.Policy.Adopt(a.direct.Folder(dir))

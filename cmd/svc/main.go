@@ -32,7 +32,7 @@ Coming from launchctl: kickstart is "svc run", and print is "svc status NAME".`,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.SetVersionTemplate("svc {{.Version}}\n")
+	// No template of ours: one would keep the linker from dropping unused methods, which slows every start.
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.configFlag, "config-dir", "", "`folder` of settings and jobs (~/.config/svc)")
 	flags.StringVar(&a.stateFlag, "state-dir", "", "`folder` of records and logs (~/.local/state/svc)")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"svc/daemon/secret"
@@ -20,10 +21,10 @@ func (p *Proxy) insertSecrets(header http.Header, t *target, secure bool) {
 		if !s.SentTo(t.host, t.port) {
 			continue
 		}
-		for _, values := range header {
+		for name, values := range header {
 			for i, value := range values {
 				switch swapped := swap(value, s); {
-				case swapped == value:
+				case swapped == value, isDescriptive(name):
 				case secure || policy.IsLoopbackHost(t.host):
 					values[i] = swapped
 					header.Del("Range") // an echo could be fetched in slices too short to recognise
@@ -33,6 +34,13 @@ func (p *Proxy) insertSecrets(header http.Header, t *target, secure bool) {
 			}
 		}
 	}
+}
+
+// isDescriptive reports whether a header never carries a login. Servers keep such headers, and may hand them out
+// through another host, whose replies are not searched: an upload's Content-Type comes back from a CDN.
+func isDescriptive(name string) bool {
+	return slices.ContainsFunc([]string{"Content-", "Cache-", "Accept", "User-Agent", "Referer", "Origin"},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func swap(value string, s secret.Secret) string {

@@ -18,7 +18,7 @@ import (
 func judge(w http.ResponseWriter, r *http.Request) {
 	_, password, _ := r.BasicAuth()
 	verdict := "stand-in"
-	if r.Header.Get("Authorization") == "Bearer "+realValue || password == realValue || strings.Contains(r.URL.String()+rest(r.Body), realValue) {
+	if r.Header.Get("Authorization") == "Bearer "+realValue || password == realValue || strings.Contains(r.URL.String()+r.Header.Get("Content-Type")+rest(r.Body), realValue) {
 		verdict = "real"
 	}
 	_, _ = io.WriteString(w, verdict)
@@ -40,7 +40,7 @@ func TestSecretGoesOnlyToItsHosts(t *testing.T) {
 	f.want(get("https://"+own), "200 real")
 	f.want(get("http://"+local), "200 real")
 	f.want(f.fetch("GET", "https://"+own, "", "Authorization", encodeBasic("me:"+standIn)), "200 real")
-	f.want(f.fetch("POST", "https://"+own+"/?key="+standIn, standIn), "200 stand-in")
+	f.want(f.fetch("POST", "https://"+own+"/?key="+standIn, standIn, "Content-Type", standIn), "200 stand-in")
 	f.want(get("https://"+other), "200 stand-in")
 	f.want(f.fetch("GET", "https://"+redirect, "", "X-Key", standIn), "200 stand-in")
 	f.want(get("https://"+impostor), "502", "certificate")

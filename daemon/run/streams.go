@@ -162,7 +162,8 @@ func (p *plumbing) start(process fence.Process) {
 	}
 	if master := process.Terminal(); master != nil {
 		p.ours, p.detach = append(p.ours, master), p.terminal.attach(master)
-		p.pumping.Go(func() { p.pump(master, p.mask.TerminalWriter, p.out) })
+		mask := func(w io.Writer) io.WriteCloser { return p.mask.TerminalWriter(w, &p.terminal.keys) }
+		p.pumping.Go(func() { p.pump(master, mask, p.out) })
 	}
 }
 

@@ -7,10 +7,15 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"svc/daemon/secret"
 )
 
 // terminal is the caller's, during an interactive `svc exec`. The job gets one of its own, and svc relays.
-type terminal struct{ in, out *os.File }
+type terminal struct {
+	in, out *os.File
+	keys    secret.Keyboard
+}
 
 func newTerminal(req Request) *terminal {
 	in, _ := req.Stdin.(*os.File)
@@ -18,7 +23,7 @@ func newTerminal(req Request) *terminal {
 	if !req.Job.Exec || in == nil || out == nil || !term.IsTerminal(descriptor(out)) || !isForeground(in) {
 		return nil
 	}
-	return &terminal{in, out}
+	return &terminal{in: in, out: out}
 }
 
 func isForeground(file *os.File) bool {
@@ -54,7 +59,7 @@ func (t *terminal) attach(master *os.File) (detach func()) {
 			_ = unix.IoctlSetWinsize(descriptor(master), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: cols}) // the job may be gone
 		}
 	}()
-	go func() { _, _ = io.Copy(master, struct{ io.Reader }{t.in}) }()
+	go func() { _, _ = io.Copy(master, io.TeeReader(t.in, &t.keys)) }()
 	return func() {
 		signal.Stop(resized)
 		close(resized)

@@ -179,8 +179,8 @@ func (m *Masker) Writer(w io.Writer) io.WriteCloser {
 type maskWriter struct {
 	to     io.Writer
 	stream *Stream
-	early  int    // see TerminalWriter
-	shown  []byte // the part of what is kept back that has been shown early
+	keys   *Keyboard // set on a terminal
+	shown  []byte    // the part of what is kept back that has been shown early
 }
 
 func (w *maskWriter) Write(p []byte) (int, error) {

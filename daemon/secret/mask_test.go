@@ -85,12 +85,19 @@ func BenchmarkWriter(b *testing.B) {
 	}
 }
 
-func TestTerminalShowsTypingAtOnce(t *testing.T) {
+func TestTerminalShowsOnlyTypingAndEscapesEarly(t *testing.T) {
 	var out bytes.Buffer
-	w := NewMasker([]Secret{{Value: token}}).TerminalWriter(&out)
-	for _, step := range [][2]string{{"s", "s"}, {"s", "s"}, {"k", "k"}, {"y " + token[:9], "y "}, {token[9:] + " s", "*** s"}, {token[1:], "***"}} {
-		if _, err := w.Write([]byte(step[0])); err != nil || out.String() != step[1] {
-			t.Errorf("after %q: got %q, %v", step[0], &out, err)
+	var keys Keyboard
+	w := NewMasker([]Secret{{Value: token}}).TerminalWriter(&out, &keys)
+	for _, step := range []struct{ typed, printed, want string }{
+		{"", "s", ""}, {"", "k", ""}, {"", "-", ""}, {"", token[3:], "***"},
+		{"", "\x1b[s", "\x1b[s"}, {"", "\x1b[0ms", "\x1b[0m"}, {"", token[1:], "***"},
+		{"s", "s", "s"}, {"s", "s", "s"}, {"k", "k", "k"}, {"y", "y " + token[:9], "y "}, {"", token[9:], "***"},
+		{"\r", " s", " "}, {"", token[1:], "***"},
+	} {
+		_, _ = keys.Write([]byte(step.typed))
+		if _, err := w.Write([]byte(step.printed)); err != nil || out.String() != step.want {
+			t.Errorf("after %q: got %q, %v", step.printed, &out, err)
 		}
 		out.Reset()
 	}

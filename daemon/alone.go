@@ -23,7 +23,7 @@ const alertPatience = 10 * time.Second
 func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, trace bool, observer control.Observer) (store.Run, error) {
 	hub := watch.NewHub()
 	defer hub.Close()
-	setup := c.setupAlone(settings, hub, j)
+	setup := newSetup(c.Dirs, settings, realMachine(c, hub).runner(settings))
 	notifier := notify.New(c.Store, c.log)
 	defer notifier.Close(alertPatience)
 
@@ -47,22 +47,7 @@ func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, 
 
 // TestAlert sends e wherever the settings say, and returns what went wrong. It needs only c.Dirs.
 func TestAlert(ctx context.Context, c Config, settings job.Settings, e event.Event) error {
-	return notify.Send(ctx, c.setupAlone(settings, nil, nil).route(nil), e)
-}
-
-// setupAlone reads the other jobs only if a notify command has to be vetted against them.
-func (c Config) setupAlone(settings job.Settings, hub *watch.Hub, j *job.Job) *setup {
-	return newSetup(c.Dirs, settings, realMachine(c, hub).runner(settings), func() map[string]*job.Job {
-		jobs := map[string]*job.Job{}
-		entries, _ := job.LoadAll(c.Dirs)
-		for _, entry := range entries {
-			jobs[entry.Name] = entry.Job
-		}
-		if j != nil {
-			jobs[j.Name] = j
-		}
-		return jobs
-	})
+	return notify.Send(ctx, newSetup(c.Dirs, settings, nil).alerts, e)
 }
 
 // awaitTurn returns either the way to give the turn back, or the reason why there will be none.

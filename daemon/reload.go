@@ -20,7 +20,7 @@ func (s *supervisor) apply(l *listing) {
 	if l.settingsErr != nil {
 		l.settings = s.setup.Load().settings // the defaults could be laxer than what the user meant
 	}
-	s.setup.Store(newSetup(s.Dirs, l.settings, s.runner(l.settings), l.jobs.good))
+	s.setup.Store(newSetup(s.Dirs, l.settings, s.runner(l.settings)))
 	s.noteProblem("settings-invalid", "", l.settingsErr)
 	s.noteProblem("jobs-unreadable", "", l.listErr)
 	s.noteProblem("jobs-unwatched", "", l.watchErr)

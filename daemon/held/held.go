@@ -21,6 +21,9 @@ import (
 	"svc/hint"
 )
 
+// Event is the name under which a held request is logged and alerted.
+const Event = "held"
+
 const (
 	waiting  = ".json"
 	approved = ".approved"

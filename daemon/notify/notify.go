@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
@@ -28,10 +29,9 @@ const (
 // Route says where a job's alerts go.
 type Route struct {
 	job.Notify
-	Path  string // where the command is looked up, and its PATH
 	Proxy string // the settings' upstream proxy, for the webhook
-	// Vet gives an error for each of the files that some job could rewrite. If it is nil, all are accepted.
-	Vet func(files []string) map[string]error
+	// Outside readies the command, or refuses it.
+	Outside func(ctx context.Context, argv []string) (*exec.Cmd, error)
 }
 
 // destination is one way to reach a person.

@@ -1,13 +1,12 @@
 package notify
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -47,7 +46,7 @@ func newInbox(t *testing.T) *inbox {
 		in.arrived = append(in.arrived, e)
 	}))
 	t.Cleanup(server.Close)
-	in.route = Route{Notify: job.Notify{Desktop: new(bool), Webhook: server.URL}, Path: "/usr/bin:/bin"}
+	in.route = Route{Notify: job.Notify{Desktop: new(bool), Webhook: server.URL}}
 	return in
 }
 
@@ -129,6 +128,9 @@ func TestLostAlertIsSentAgainAndKeepsTheAddressSecret(t *testing.T) {
 func TestHungCommandDelaysNoOtherDestination(t *testing.T) {
 	in := newInbox(t)
 	in.route.Command = []string{"sh", "-c", "sleep 1000 & wait"}
+	in.route.Outside = func(ctx context.Context, argv []string) (*exec.Cmd, error) {
+		return exec.CommandContext(ctx, argv[0], argv[1:]...), nil
+	}
 	n := in.notifier()
 	const alerts = 3 * laneWidth
 	for range alerts {
@@ -147,38 +149,11 @@ func TestHungCommandDelaysNoOtherDestination(t *testing.T) {
 	}
 }
 
-func TestCommandThatAJobCouldRewrite(t *testing.T) {
-	dir := t.TempDir()
-	for name, mode := range map[string]os.FileMode{"program": 0o700, "plain script": 0o600, "log": 0o600} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"), mode); err != nil {
-			t.Fatal(err)
-		}
-	}
-	refused := errors.New("refused")
-	route := Route{Notify: job.Notify{Desktop: new(bool)}, Path: dir + ":/usr/bin:/bin", Vet: func(files []string) map[string]error {
-		verdicts := map[string]error{}
-		for _, file := range files {
-			if strings.HasPrefix(file, dir) {
-				verdicts[file] = refused
-			}
-		}
-		return verdicts
-	}}
-	for _, c := range []struct {
-		argv []string
-		want error
-	}{
-		{[]string{dir + "/program"}, refused},
-		{[]string{"program"}, refused},
-		{[]string{"env", dir + "/program"}, refused},
-		{[]string{"sh", "-e", dir + "/plain script"}, refused},
-		{[]string{"sh", "-c", "cat | " + dir + "/program"}, refused},
-		{[]string{"sh", "-c", "cat >>" + dir + "/log; ! command -v program"}, nil},
-		{[]string{"tee", "-a", dir + "/log"}, nil},
-	} {
-		route.Command = c.argv
-		if err := Send(t.Context(), route, event.Event{Event: "test"}); !errors.Is(err, c.want) {
-			t.Errorf("%q: got %v, want %v", c.argv, err, c.want)
-		}
+func TestHeldRequestNamesItsJob(t *testing.T) {
+	in := newInbox(t)
+	n := in.notifier()
+	n.Alert(in.route, event.Event{Event: "held", Job: "a", Message: "POST https://a.test/x"})
+	if n.Close(time.Minute); len(in.arrived) != 1 || in.arrived[0].Message != "a waits for your approval" || in.arrived[0].Reason != "POST https://a.test/x" {
+		t.Errorf("got %+v", in.arrived)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"svc/daemon/event"
+	"svc/daemon/held"
 	"svc/daemon/job"
 	"svc/daemon/store"
 )
@@ -36,7 +37,10 @@ func (r Route) wants(usual bool, names ...string) bool {
 
 // Alert sends what cannot wait for the end of a run, whatever `on` says: an escape, a held request, a fault of svc.
 func (n *Notifier) Alert(route Route, e event.Event) {
-	if e.Event == event.Escape {
+	switch e.Event {
+	case held.Event:
+		e.Message, e.Reason = job.DisplayName(e.Job)+" waits for your approval", e.Message
+	case event.Escape:
 		e.Message = fmt.Sprintf("%s wrote outside its fence and is quarantined", job.DisplayName(e.Job))
 		e.Reason = e.Path + ": " + e.Evidence
 		e.Hint = "svc escapes --job " + job.DisplayName(e.Job)

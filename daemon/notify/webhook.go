@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 
 	"svc/daemon/event"
+	"svc/policy"
 )
 
 // toWebhook posts the event. Its errors name only the host, since the rest of such an address is a secret.
@@ -47,8 +47,7 @@ func (r Route) proxy(request *http.Request) (*url.URL, error) {
 	if r.Proxy == "" {
 		return http.ProxyFromEnvironment(request)
 	}
-	host := request.URL.Hostname()
-	if host == "localhost" || net.ParseIP(host).IsLoopback() {
+	if policy.IsLoopbackHost(request.URL.Hostname()) {
 		return nil, nil
 	}
 	return url.Parse(r.Proxy)

@@ -6,11 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
-	"svc/daemon/job"
 	"svc/hint"
 	"svc/policy"
 )
@@ -75,24 +73,11 @@ func (a *attempt) otherWriter(link string) string {
 	if unix.Lstat(link, &st) != nil || int(st.Uid) != os.Geteuid() || filepath.Dir(link) == "/" {
 		return ""
 	}
-	within := func(root string) bool {
-		resolved, _, err := policy.RealPath(root)
-		return err == nil && link != resolved && policy.Within(link, resolved)
-	}
-	if within(a.Dirs.Data) {
+	if a.isJobData(link) {
 		return "a job"
 	}
-	entries, _ := job.LoadAll(a.Dirs) // a job that does not load does not run
-	for _, e := range entries {
-		if e.Err != nil {
-			continue
-		}
-		if plan, err := e.Job.Expand(a.Dirs, a.Settings, job.Instance{}); err == nil {
-			grants := func(l policy.Layer) bool { return slices.ContainsFunc(l.Write, within) }
-			if !e.Job.Clone && within(plan.Origin) || slices.ContainsFunc(plan.Layers, grants) {
-				return "the job " + e.Name
-			}
-		}
+	if jobs := a.grantees(link); len(jobs) > 0 {
+		return "the job " + jobs[0].Name
 	}
 	return ""
 }

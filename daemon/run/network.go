@@ -77,7 +77,7 @@ func (a *attempt) ask(ctx context.Context, tried proxy.Attempt) bool {
 	approved, err := held.In(a.Dirs.State).Hold(ctx, request, a.policy.Network.Ask, func(r held.Request) {
 		e.ID = r.ID
 		waiting := e
-		waiting.Event, waiting.Level, waiting.Hint = "held", event.Warn, fmt.Sprintf("svc approve %s, or svc reject %[1]s", r.ID)
+		waiting.Event, waiting.Level, waiting.Hint = held.Event, event.Warn, fmt.Sprintf("svc approve %s, or svc reject %[1]s", r.ID)
 		a.warn("log_failed", a.log(waiting))
 		if a.Alert != nil {
 			a.Alert(a.stamp(waiting))

@@ -33,6 +33,8 @@ type Host struct {
 	Store    *store.Store
 	Events   *event.Log
 	Watch    *watch.Hub
+
+	index grantIndex
 }
 
 // Request asks for one run. Overlap, groups, quarantine and retries are the caller's business.
@@ -141,7 +143,7 @@ func (h *Host) Check(ctx context.Context, j *job.Job) (store.Run, error) {
 		if err := a.prepare(ctx); err != nil {
 			return err
 		}
-		return a.inFence(ctx, false, func(*sandbox) error { return nil })
+		return a.inFence(ctx, false, func(*sandbox) error { return a.checkNotify(ctx) })
 	})
 	if err != nil {
 		a.record.Outcome, a.record.Reason = store.Refused, a.network.mask.String(hint.Line(err))

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -85,7 +84,7 @@ func (a *attempt) loadSecret(ctx context.Context, name string, source job.Secret
 	case source.File != "":
 		value, err = a.readSecretFile(source)
 	case len(source.Command) > 0:
-		value, err = a.runSecretCommand(ctx, source.Command)
+		value, err = secret.FromCommand(ctx, source.Command, a.Outside)
 	default:
 		value, err = secret.Store(a.Dirs.Secrets()).Get(source.Stored)
 	}
@@ -110,44 +109,4 @@ func (a *attempt) readSecretFile(source job.Secret) (string, error) {
 // mayUse reports whether the job has that access to a resolved path of the real machine.
 func (a *attempt) mayUse(path string, access policy.Access) bool {
 	return a.policy.Decide(path).Access >= access && !a.policy.IsPrivate(path)
-}
-
-func (a *attempt) runSecretCommand(ctx context.Context, argv []string) (string, error) {
-	program, err := a.findTrusted(argv)
-	if err != nil {
-		return "", err
-	}
-	return secret.FromCommand(ctx, append([]string{program}, argv[1:]...), a.Settings.JobPath())
-}
-
-// findTrusted finds the program of a command that svc runs outside the fence.
-// It refuses one that a job could rewrite, or steer through a path among its arguments.
-func (a *attempt) findTrusted(argv []string) (string, error) {
-	program := argv[0]
-	for _, dir := range filepath.SplitList(a.Settings.JobPath()) {
-		if info, err := os.Stat(filepath.Join(dir, program)); !filepath.IsAbs(program) && filepath.IsAbs(dir) && err == nil && info.Mode()&0o111 != 0 {
-			program = filepath.Join(dir, program)
-		}
-	}
-	if !filepath.IsAbs(program) {
-		return "", hint.With(fmt.Errorf("%s is not on the PATH", program), "give its whole path")
-	}
-	home := strings.NewReplacer("~/", a.Dirs.Home+"/", "$HOME/", a.Dirs.Home+"/")
-	words := strings.FieldsFunc(home.Replace(strings.Join(argv[1:], " ")), func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;<>|&()", r) })
-	for _, word := range slices.Concat([]string{program}, argv[1:], words) {
-		if filepath.IsAbs(word) && a.anyJobCouldChange(word) {
-			return "", hint.With(fmt.Errorf("its command runs outside the fence, and a job could change %s", word),
-				"move that out of every job's dir and write paths")
-		}
-	}
-	return program, nil
-}
-
-func (a *attempt) anyJobCouldChange(path string) bool {
-	resolved, links, err := policy.RealPath(path)
-	if err != nil {
-		return false // the command can do nothing with it either
-	}
-	return a.policy.CouldRewrite(path) || a.otherWriter(resolved) != "" ||
-		slices.ContainsFunc(links, func(l policy.Link) bool { return a.otherWriter(l.Path) != "" })
 }

@@ -1,9 +1,11 @@
 package secret
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -57,10 +59,13 @@ func TestStore(t *testing.T) {
 }
 
 func TestSources(t *testing.T) {
-	if got, err := FromCommand(t.Context(), []string{"echo", "$x"}, ""); got != "$x" || err != nil {
+	outside := func(ctx context.Context, argv []string) (*exec.Cmd, error) {
+		return exec.CommandContext(ctx, argv[0], argv[1:]...), nil
+	}
+	if got, err := FromCommand(t.Context(), []string{"echo", "$x"}, outside); got != "$x" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	_, err := FromCommand(t.Context(), []string{"sh", "-c", "echo hunter2; echo hunter2 has expired >&2; exit 3"}, "")
+	_, err := FromCommand(t.Context(), []string{"sh", "-c", "echo hunter2; echo hunter2 has expired >&2; exit 3"}, outside)
 	if err == nil || err.Error() != "sh: exit status 3: *** has expired" {
 		t.Errorf("got %v", err)
 	}

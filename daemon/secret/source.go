@@ -29,16 +29,17 @@ func fromFile(path string) (string, error) {
 	return ReadValue(file)
 }
 
-// FromCommand runs argv outside the fence and takes its output as the value. path is its PATH.
-// It runs in "/", so that nothing in a job's folder can steer it.
-func FromCommand(ctx context.Context, argv []string, path string) (string, error) {
+// FromCommand takes the output of argv, as outside readies it, for the value.
+func FromCommand(ctx context.Context, argv []string, outside func(context.Context, []string) (*exec.Cmd, error)) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
+	cmd, err := outside(ctx, argv)
+	if err != nil {
+		return "", err
+	}
 	var stdout, stderr cappedBuffer
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", &stdout, &stderr, time.Second
-	cmd.Env = append(os.Environ(), "PATH="+path)
-	err := cmd.Run()
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	err = cmd.Run()
 	switch {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success(): // even if it left an agent holding the pipe
 		return ReadValue(bytes.NewReader(stdout))

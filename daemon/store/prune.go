@@ -35,6 +35,8 @@ func beyond(entries []entry, skipped bool, keep int) []entry {
 
 func (s *Store) remove(job string, entries []entry) error {
 	var errs []error
+	trash := disk.NewTrash(s.dir)
+	defer trash.Empty()
 	for _, e := range entries {
 		if _, err := os.Lstat(s.livePath(job, e.id)); err == nil && s.IsLive(job, e.id) {
 			continue
@@ -42,7 +44,7 @@ func (s *Store) remove(job string, entries []entry) error {
 		// The record goes first: a folder without one is no longer part of the history.
 		_ = os.Remove(s.livePath(job, e.id))
 		_ = os.Remove(s.recordPath(job, e.id))
-		errs = append(errs, disk.RemoveTree(s.RunDir(job, e.id)))
+		errs = append(errs, trash.Take(s.RunDir(job, e.id)))
 		if e.skipped {
 			_ = os.Remove(s.RunDir(job, e.id) + skipMark)
 		}

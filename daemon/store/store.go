@@ -5,6 +5,7 @@
 //	schedules.json              see Baseline
 //	turns/                      locks that keep overlap and groups across processes
 //	os-build                    the system on which the fence last passed its self-test
+//	trash/                      old runs and undo data, while they are being removed
 //	live/JOB@ID                 a second name for the record of each unfinished run
 //	jobs/JOB/state.json         see JobState
 //	jobs/JOB/ID/run.jsonl       the record as the run began, then as it ended

@@ -29,7 +29,9 @@ func Prune(stateDir, dir string, sealed Summary, keep int64) (removed []string, 
 	}
 	rel, err := filepath.Rel(stateDir, dir)
 	if err == nil {
-		removed, err = prune(stateDir, indexEntry{rel, sealed.Bytes}, keep)
+		trash := disk.NewTrash(stateDir)
+		removed, err = prune(stateDir, indexEntry{rel, sealed.Bytes}, keep, trash)
+		trash.Empty()
 	}
 	if err != nil {
 		return removed, fmt.Errorf("cannot remove old undo data: %w", err)
@@ -37,7 +39,7 @@ func Prune(stateDir, dir string, sealed Summary, keep int64) (removed []string, 
 	return removed, nil
 }
 
-func prune(stateDir string, added indexEntry, keep int64) (removed []string, err error) {
+func prune(stateDir string, added indexEntry, keep int64, trash *disk.Trash) (removed []string, err error) {
 	index, err := disk.Lock(filepath.Join(stateDir, indexFile), os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func prune(stateDir string, added indexEntry, keep int64) (removed []string, err
 	if err != nil {
 		return nil, err
 	}
-	entries, removed = evict(stateDir, entries, keep-added.bytes, keep/20)
+	entries, removed = evict(stateDir, entries, keep-added.bytes, keep/20, trash)
 	entries = append(entries, added)
 	return removed, writeIndex(index, int64(len(head)), sum(entries), entries)
 }
@@ -104,14 +106,14 @@ func sum(entries []indexEntry) (bytes int64) {
 }
 
 // evict frees some slack beyond what is needed, or else a full store would have every run read the whole index.
-func evict(stateDir string, entries []indexEntry, room, slack int64) (kept []indexEntry, removed []string) {
+func evict(stateDir string, entries []indexEntry, room, slack int64, trash *disk.Trash) (kept []indexEntry, removed []string) {
 	total := sum(entries)
 	if total <= room {
 		return entries, nil
 	}
 	for _, e := range entries {
 		dir := filepath.Join(stateDir, e.dir)
-		if needed := total > room || total > room-slack && e.bytes <= slack; needed && removeUnused(dir) {
+		if needed := total > room || total > room-slack && e.bytes <= slack; needed && removeUnused(dir, trash) {
 			total, removed = total-e.bytes, append(removed, dir)
 		} else {
 			if kept = append(kept, e); !needed {
@@ -123,11 +125,11 @@ func evict(stateDir string, entries []indexEntry, room, slack int64) (kept []ind
 }
 
 // removeUnused spares a run whose undo has begun.
-func removeUnused(dir string) bool {
+func removeUnused(dir string, trash *disk.Trash) bool {
 	lock, err := disk.Open(dir, os.O_RDONLY)
 	if err != nil {
 		return false
 	}
 	defer disk.Unlock(lock)
-	return disk.Flock(lock, unix.LOCK_EX|unix.LOCK_NB) == nil && !Unfinished(dir) && os.RemoveAll(dir) == nil
+	return disk.Flock(lock, unix.LOCK_EX|unix.LOCK_NB) == nil && !Unfinished(dir) && trash.Take(dir) == nil
 }

@@ -9,8 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"svc/daemon/disk"
 	"svc/daemon/event"
 	"svc/daemon/job"
 	"svc/daemon/watch"
@@ -24,23 +23,9 @@ const (
 	pollPause = 3 * time.Second
 )
 
-// stamp tells whether a file has changed, without reading it.
-type stamp struct{ inode, size, changed int64 }
-
-func stampOf(path string) (s stamp, isLink bool) {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return stamp{}, false
-	}
-	if isLink = stat.Mode&unix.S_IFMT == unix.S_IFLNK; isLink {
-		_ = unix.Stat(path, &stat)
-	}
-	return stamp{int64(stat.Ino), stat.Size, stat.Ctim.Nano()}, isLink
-}
-
 // jobFile is a job's file as it was last read.
 type jobFile struct {
-	stamp stamp
+	stamp disk.Stamp
 	racy  bool // read so soon after a change that the next one could have the same stamp
 	job   *job.Job
 	err   error
@@ -60,7 +45,7 @@ type listing struct {
 // catalog reads the settings folder, outside the loop, and again whenever it changes.
 type catalog struct {
 	loading sync.Mutex
-	presets []stamp
+	presets []disk.Stamp
 	links   []string // the files that are symlinks, as they are in a dotfiles repository
 	watched []string
 
@@ -77,7 +62,7 @@ func (c *catalog) outdated(dirs job.Dirs, j *job.Job) bool {
 	c.mu.Lock()
 	file := c.files[j.Name]
 	c.mu.Unlock()
-	now, _ := stampOf(dirs.JobFile(j.Name))
+	now := disk.StampOf(dirs.JobFile(j.Name))
 	return file == nil || file.job != j || file.stamp != now
 }
 
@@ -166,14 +151,13 @@ func (c *catalog) readJobs(dirs job.Dirs) (map[string]*jobFile, error) {
 		return nil, err
 	}
 	c.links = nil
-	stampAndNote := func(path string) stamp {
-		s, isLink := stampOf(path)
-		if isLink {
+	stampAndNote := func(path string) disk.Stamp {
+		if _, err := os.Readlink(path); err == nil {
 			c.links = append(c.links, path)
 		}
-		return s
+		return disk.StampOf(path)
 	}
-	var presets []stamp
+	var presets []disk.Stamp
 	entries, _ := os.ReadDir(dirs.Presets())
 	for _, entry := range entries {
 		presets = append(presets, stampAndNote(filepath.Join(dirs.Presets(), entry.Name())))
@@ -188,8 +172,7 @@ func (c *catalog) readJobs(dirs job.Dirs) (map[string]*jobFile, error) {
 			files[name] = old
 			continue
 		}
-		const coarsestTick = 50 * time.Millisecond
-		file := &jobFile{stamp: now, racy: time.Since(time.Unix(0, now.changed)) < coarsestTick}
+		file := &jobFile{stamp: now, racy: !now.SettledBy(time.Now())}
 		if file.job, file.err = job.Read(dirs, name); errors.Is(file.err, fs.ErrNotExist) {
 			continue
 		}

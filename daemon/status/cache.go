@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/google/renameio/v2"
+
+	"svc/daemon/disk"
 )
 
 // cache is a file that only saves time: a key, the jobs, a checksum. Any doubt about it means reading afresh.
@@ -43,11 +45,11 @@ func (c cache) save(jobs []*Job, began time.Time) {
 	list(&out, &jobs, func(j **Job) {
 		kept := **j
 		// An error may be a passing one, such as too many open files.
-		if !kept.file.settledBy(began) || kept.Error != "" {
-			kept.file = unknown
+		if !kept.file.SettledBy(began) || kept.Error != "" {
+			kept.file = disk.UnknownStamp
 		}
-		if !kept.folder.settledBy(began) || kept.unreadable != "" {
-			kept.Past = Past{folder: unknown}
+		if !kept.stamps.settledBy(began) || kept.unreadable != "" {
+			kept.Past = Past{stamps: pastStamps{disk.UnknownStamp}}
 		}
 		out.job(&kept)
 	})

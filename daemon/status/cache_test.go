@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"svc/daemon/disk"
 	"svc/daemon/event"
 	"svc/daemon/store"
 )
@@ -64,7 +65,9 @@ func TestTheCacheIsNeverStale(t *testing.T) {
 		func() { w.must(w.records.Skip(store.Run{Job: "a"})) },
 		func() { w.update("a", func(s *store.JobState) { s.NoteDenials("", []event.Denial{{}}) }) },
 		func() { w.update("a", func(s *store.JobState) { s.Quarantined, s.QuarantineReason = true, "x" }) },
-		func() { w.finish(w.begin("a"), store.OK) },
+		func() { w.write(filepath.Join(w.records.JobsDir(), "a", store.StateFile), `{"paused":true}`) }, // in place
+		func() { run = w.begin("a"); w.finish(run, store.OK) },
+		func() { w.must(os.Truncate(filepath.Join(w.records.RunDir("a", run.ID), store.RecordFile), 9)) },
 		func() { w.must(w.records.Prune("a", 1)) },
 		func() { w.must(w.records.RemoveJob("a")) },
 		func() { w.must(os.Remove(preset)) },
@@ -98,11 +101,12 @@ func TestCachedSlotsFollowTheClock(t *testing.T) {
 
 func TestCacheKeepsEveryFieldAndDistrustsDamage(t *testing.T) {
 	at := time.Unix(1e9, 5).In(time.FixedZone("", 3600))
+	stamp := func(n int64) disk.Stamp { return disk.Stamp{Inode: n, Size: n + 1, Changed: n + 2} }
 	want := Job{
 		Name:       "a",
-		Definition: Definition{"", "", false, true, true, "@daily", "UTC", []string{"b"}, "after", stamp{1, 2, 3}},
+		Definition: Definition{"", "", false, true, true, "@daily", "UTC", []string{"b"}, "after", stamp(1)},
 		slots:      slots{7, 8, 9},
-		Past:       Past{true, true, "why", 3, Summary{"id", at, store.OK, 1, "reason", 2, 0.5}, "strip", at, "", stamp{4, 5, 6}},
+		Past:       Past{true, true, "why", 3, Summary{"id", at, store.OK, 1, "reason", 2, 0.5}, "strip", at, "", pastStamps{stamp(4), stamp(7), stamp(10)}},
 	}
 	w := newWorld(t)
 	c := cache{w.cachePath(), []byte("key")}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"time"
+
+	"svc/daemon/disk"
 )
 
 // codec writes or reads the cache through one list of fields, so the two cannot drift apart.
@@ -31,7 +33,9 @@ func (c *codec) job(j *Job) {
 	c.time(&j.lastSlot)
 	j.slots = slots{c.number(j.slots.asked), c.number(j.slots.next), c.number(j.slots.owed)}
 	c.stamp(&j.file)
-	c.stamp(&j.folder)
+	for i := range j.stamps {
+		c.stamp(&j.stamps[i])
+	}
 	list(c, &j.After, c.text)
 }
 
@@ -81,8 +85,8 @@ func (c *codec) time(t *time.Time) {
 	}
 }
 
-func (c *codec) stamp(s *stamp) {
-	*s = stamp{c.number(s.inode), c.number(s.size), c.number(s.changed)}
+func (c *codec) stamp(s *disk.Stamp) {
+	*s = disk.Stamp{Inode: c.number(s.Inode), Size: c.number(s.Size), Changed: c.number(s.Changed)}
 }
 
 func list[T any](c *codec, items *[]T, each func(*T)) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"svc/daemon/disk"
 	"svc/daemon/job"
 	"svc/hint"
 )
@@ -19,7 +20,7 @@ type Definition struct {
 	After      []string
 	Trigger    string // the first one that is not a schedule, by its key
 
-	file stamp
+	file disk.Stamp
 }
 
 func define(dirs job.Dirs, j *job.Job, err error) Definition {

@@ -21,7 +21,7 @@ type Past struct {
 
 	lastSlot   time.Time
 	unreadable string
-	folder     stamp
+	stamps     pastStamps
 }
 
 // Summary is the part of a run's record that fits in a row.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"svc/daemon/disk"
 	"svc/daemon/job"
 	"svc/daemon/schedule"
 )
@@ -19,7 +20,7 @@ const (
 	saveCost = 16 * readCost
 )
 
-// readAll asks the kernel for two stamps a job, and reads only what has changed since it was cached.
+// readAll asks the kernel for a few stamps a job, and reads only what has changed since it was cached.
 func (s source) readAll(began time.Time) ([]*Job, error) {
 	cache := cache{path: filepath.Join(s.dirs.State, "status.cache"), key: s.cacheKey(began)}
 	loaded := make(chan []Job, 1)
@@ -35,21 +36,21 @@ func (s source) readAll(began time.Time) ([]*Job, error) {
 	defer folders.close()
 	var saving atomic.Int64
 	inParallel(jobs, func(_ int, j *Job) {
-		// Stamps come before reads, so what is cached is never older than its stamp.
-		file, folder := files.stamp(j.Name+".toml"), unknown
-		if _, changing := s.unfinished[j.Name]; !changing {
-			folder = folders.stamp(j.Name)
-		}
-		if file != j.file || file == unknown || file == (stamp{}) {
+		// Only stamps that had settled when this began are cached, so what is cached is never older than its stamp.
+		file := files.stamp(j.Name + ".toml")
+		if file != j.file || file == disk.UnknownStamp || file == (disk.Stamp{}) {
 			parsed, err := job.Read(s.dirs, j.Name)
 			j.Definition, j.slots = define(s.dirs, parsed, err), slots{}
-			if j.file = file; j.Error == "" && file.settledBy(began) {
+			if j.file = file; j.Error == "" && file.SettledBy(began) {
 				saving.Add(readCost)
 			}
 		}
-		if folder != j.folder || folder == unknown {
+		if _, changing := s.unfinished[j.Name]; changing {
 			j.Past, j.slots = readPast(s.records, j.Name, j.Recent), slots{}
-			if j.folder = folder; folder.settledBy(began) {
+			j.stamps = pastStamps{disk.UnknownStamp}
+		} else if j.stamps[0] == disk.UnknownStamp || j.stamps != folders.stampPast(j.Name, j.Last.ID) {
+			j.Past, j.slots = readPast(s.records, j.Name, j.Recent), slots{}
+			if j.stamps = folders.stampPast(j.Name, j.Last.ID); j.stamps.settledBy(began) {
 				saving.Add(readCost)
 			}
 		}
@@ -80,7 +81,7 @@ func align(names []string, cached []Job) []*Job {
 	return jobs
 }
 
-// cacheKey covers all that a cached job depends on, besides its own two stamps. It is nil while any of that is unsettled.
+// cacheKey covers all that a cached job depends on, besides its own stamps. It is nil while any of that is unsettled.
 func (s source) cacheKey(began time.Time) []byte {
 	binary, _ := os.Executable()
 	paths := []string{binary, "/etc/localtime"}
@@ -93,8 +94,8 @@ func (s source) cacheKey(began time.Time) []byte {
 		key.text(&dir)
 	}
 	for _, path := range paths {
-		stamp := stampOf(path)
-		if !stamp.settledBy(began) {
+		stamp := disk.StampOf(path)
+		if !stamp.SettledBy(began) {
 			return nil
 		}
 		key.text(&path)

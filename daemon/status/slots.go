@@ -25,7 +25,7 @@ func (j *Job) findSlots(now time.Time) bool {
 		lines.Zone, _ = schedule.LoadZone(j.Zone)
 	}
 	// A slot from before the job's last edit or run is not owed.
-	dealtWith := slices.MaxFunc([]time.Time{j.lastSlot, j.Last.Started, time.Unix(0, j.file.changed)}, time.Time.Compare)
+	dealtWith := slices.MaxFunc([]time.Time{j.lastSlot, j.Last.Started, time.Unix(0, j.file.Changed)}, time.Time.Compare)
 	j.slots = slots{now.Unix(), lines.Upcoming(j.lastSlot, now).Unix(), lines.Upcoming(j.lastSlot, dealtWith.In(now.Location())).Unix()}
 	return true
 }

@@ -5,18 +5,10 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"svc/daemon/disk"
+	"svc/daemon/store"
 )
-
-// stamp differs whenever a file, or a folder's list of names, has changed. It is zero for one that does not exist.
-type stamp struct {
-	inode, size int64
-	changed     int64 // the ctime, which unlike the mtime cannot be set back
-}
-
-// unknown is the stamp of what must be read every time.
-var unknown = stamp{inode: -1}
-
-func stampOf(path string) stamp { return stampAt(unix.AT_FDCWD, path) }
 
 // folder stamps its entries without walking its own path each time.
 type folder struct {
@@ -29,13 +21,13 @@ func openFolder(path string) folder {
 	return folder{fd, err}
 }
 
-func (f folder) stamp(name string) stamp {
+func (f folder) stamp(name string) disk.Stamp {
 	if errors.Is(f.err, unix.ENOENT) {
-		return stamp{}
+		return disk.Stamp{}
 	} else if f.err != nil {
-		return unknown
+		return disk.UnknownStamp
 	}
-	return stampAt(f.fd, name)
+	return disk.StampAt(f.fd, name)
 }
 
 func (f folder) close() {
@@ -44,22 +36,21 @@ func (f folder) close() {
 	}
 }
 
-func stampAt(dir int, name string) stamp {
-	var stat unix.Stat_t
-	if err := unix.Fstatat(dir, name, &stat, 0); errors.Is(err, unix.ENOENT) {
-		return stamp{}
-	} else if err != nil {
-		return unknown
+// pastStamps are those of a job's folder, its state and its last record. svc's own writes all show in the first.
+// The others catch a file that was damaged or edited in place.
+type pastStamps [3]disk.Stamp
+
+func (f folder) stampPast(name, lastID string) pastStamps {
+	stamps := pastStamps{f.stamp(name)}
+	if stamps[0] != (disk.Stamp{}) {
+		stamps[1] = f.stamp(name + "/" + store.StateFile)
 	}
-	return stamp{int64(stat.Ino), stat.Size, stat.Ctim.Nano()}
+	if lastID != "" {
+		stamps[2] = f.stamp(name + "/" + lastID + "/" + store.RecordFile)
+	}
+	return stamps
 }
 
-// settledBy reports whether any change after moment would give another stamp. File times tick coarsely,
-// so a second change can hide in the tick of the first.
-func (s stamp) settledBy(moment time.Time) bool {
-	tick := 25 * time.Millisecond
-	if s.changed%int64(10*time.Millisecond) == 0 {
-		tick = 2 * time.Second // a filesystem with whole seconds
-	}
-	return s != unknown && s.changed < moment.Add(-tick).UnixNano()
+func (p pastStamps) settledBy(moment time.Time) bool {
+	return p[0].SettledBy(moment) && p[1].SettledBy(moment) && p[2].SettledBy(moment)
 }

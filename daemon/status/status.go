@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"svc/daemon/disk"
 	"svc/daemon/job"
 	"svc/daemon/schedule"
 	"svc/daemon/store"
@@ -108,7 +109,7 @@ func One(dirs job.Dirs, records *store.Store, name string, now time.Time) (*Repo
 	}
 	loaded, err := job.Load(dirs, name)
 	j := &Job{Name: name, Definition: define(dirs, loaded, err), Past: readPast(records, name, "")}
-	j.file = stampOf(dirs.JobFile(name))
+	j.file = disk.StampOf(dirs.JobFile(name))
 	j.findSlots(from.now)
 	return from.judge([]*Job{j}), nil
 }

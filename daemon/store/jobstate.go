@@ -77,7 +77,7 @@ func (j *JobState) Dismiss(denials []event.Denial) {
 	j.KnownDenials = j.KnownDenials[max(0, len(j.KnownDenials)-4*maxDenials):]
 }
 
-func (s *Store) statePath(job string) string { return filepath.Join(s.jobDir(job), "state.json") }
+func (s *Store) statePath(job string) string { return filepath.Join(s.jobDir(job), StateFile) }
 
 // JobState reads a job's state. A damaged one reads as quarantined, since that is what it may have said.
 func (s *Store) JobState(job string) (JobState, error) {

@@ -19,7 +19,7 @@ func (s *Store) liveDir() string                { return filepath.Join(s.dir, "l
 func (s *Store) livePath(job, id string) string { return filepath.Join(s.liveDir(), job+"@"+id) }
 
 func (s *Store) recordPath(job, id string) string {
-	return filepath.Join(s.RunDir(job, id), "run.jsonl")
+	return filepath.Join(s.RunDir(job, id), RecordFile)
 }
 
 // Begin makes the run's folder and puts its record on the disk, with one sync. It fills in a missing

@@ -34,6 +34,12 @@ import (
 // Format is the version of the layout, and of every file in it, that this build reads and writes.
 const Format = 1
 
+// The names of a job's state in its folder, and of a record in its run's folder.
+const (
+	StateFile  = "state.json"
+	RecordFile = "run.jsonl"
+)
+
 // Store is a state folder. It is safe for concurrent use.
 type Store struct {
 	dir string

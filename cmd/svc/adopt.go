@@ -18,7 +18,7 @@ import (
 const switchPatience = 2 * time.Minute
 
 func newAdoptCommand(a *app) *cobra.Command {
-	var undo, noDaemon bool
+	var undo, yes bool
 	cmd := &cobra.Command{
 		Use:   "adopt NAME",
 		Short: "Let an imported job take over from its original",
@@ -36,15 +36,15 @@ back as it was.`,
 			if undo {
 				return a.undoAdoption(cmd.Context(), args[0])
 			}
-			return a.adopt(cmd.Context(), args[0], noDaemon)
+			return a.adopt(cmd.Context(), args[0], yes)
 		},
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "disable the job and switch the original back on")
-	cmd.Flags().BoolVar(&noDaemon, "no-daemon", false, "adopt although svc's daemon is not running yet")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask if svc's daemon is not running")
 	return cmd
 }
 
-func (a *app) adopt(ctx context.Context, name string, noDaemon bool) error {
+func (a *app) adopt(ctx context.Context, name string, yes bool) error {
 	j, err := a.loadJob(name)
 	if err != nil {
 		return err
@@ -62,8 +62,10 @@ func (a *app) adopt(ctx context.Context, name string, noDaemon bool) error {
 		err = hint.With(errors.New("it was not imported, so it has no original"), "set enabled = true with: svc edit %s", name)
 	case record.Adopted && j.Enabled:
 	default:
-		if err = importer.Ready(j, records); err == nil && !daemonUp && !noDaemon {
-			err = hint.With(errors.New("svc's daemon is not running, so nothing would run the job"), "start it with svc install, or add --no-daemon")
+		if err = importer.Ready(j, records); err == nil && !daemonUp && !yes && isTerminal(os.Stdin) {
+			if sure, _ := a.confirm("svc's daemon is not running, so nothing would run the job yet. Adopt it anyway?"); !sure {
+				err = hint.With(errors.New("svc's daemon is not running"), "start it with: svc install")
+			}
 		}
 	}
 	var switched string

@@ -32,7 +32,7 @@ svc import $units
 for unit in plain linked each@one idle; do
 	job=$(echo $unit | tr @ -) was=$(state $unit.timer)
 	test "$(svc run $job)" = $unit
-	svc adopt $job --no-daemon
+	svc adopt $job
 	grep 'enabled = true' .config/svc/jobs/$job.toml
 	state $unit.timer | grep -E '^(disabled|linked) inactive$'
 	systemctl --user cat $unit.timer

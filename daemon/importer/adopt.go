@@ -36,7 +36,7 @@ func Ready(j *job.Job, records *store.Store) error {
 		// A job that is kept alive may never end by itself.
 		good := run.Outcome == store.OK || j.KeepAlive != "" && (run.Outcome == store.Stopped || run.Live())
 		switch {
-		case run.Outcome == store.Skipped:
+		case run.Outcome == store.Skipped, run.Trigger == store.TriggerExec:
 			continue
 		case len(state.NewDenials) > 0 && run.Digest == j.Digest:
 			return hint.With(errors.New("the fence refused it something in its last run"), "grant or dismiss that with: svc allow %s", j.Name)

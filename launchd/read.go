@@ -65,7 +65,6 @@ func (r reader) refuseServers() error {
 func (r reader) readDir() (err error) {
 	if n := r.root.get("WorkingDirectory"); n != nil && n.text != "" {
 		r.Dir, err = r.path(n)
-		r.DirIsOwn = true
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func TestReadCarriesEveryKey(t *testing.T) {
 	}
 	want := &foreign.Job{
 		Origin: foreign.Origin{Kind: foreign.Launchd, ID: "com.example.report", File: "/x.plist"}, Name: "report",
-		Argv: []string{"/opt/echo", "$HOME & ~"}, Dir: "/srv/app", DirIsOwn: true, Env: map[string]string{"PATH": defaultPath, "A": " a$b "},
+		Argv: []string{"/opt/echo", "$HOME & ~"}, Dir: "/srv/app", Env: map[string]string{"PATH": defaultPath, "A": " a$b "},
 		Stdin: "/in", Stdout: "/srv/app/log/out", Schedule: []string{"every 1h30m"}, CatchUp: "none", RunAtStart: true,
 		Watch: []string{"/w"}, Queue: []string{"/q"}, KeepAlive: "on-failure", StopGrace: 30 * time.Second, Nice: 5, Notes: got.Notes,
 	}

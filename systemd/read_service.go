@@ -28,7 +28,7 @@ func (r *reader) readDir() error {
 	case !filepath.IsAbs(dir):
 		return s.Errorf("write the full path; %h is your home", "WorkingDirectory: %s is no full path, which systemd refuses too", dir)
 	}
-	r.Dir, r.DirIsOwn = filepath.Clean(dir), true
+	r.Dir = filepath.Clean(dir)
 	return nil
 }
 

@@ -79,7 +79,7 @@ SuccessExitStatus=3
 	}
 	want := &foreign.Job{
 		Origin: foreign.Origin{Kind: foreign.Systemd, ID: "sync@my-notes.timer", File: got.Origin.File}, Service: got.Service,
-		Name: "sync@my-notes", Description: "Sync my/notes", Argv: []string{"sync", "file"}, Dir: "/srv/my-notes", DirIsOwn: true,
+		Name: "sync@my-notes", Description: "Sync my/notes", Argv: []string{"sync", "file"}, Dir: "/srv/my-notes",
 		Env: map[string]string{"PATH": defaultPath, "A": "file", "B": "my-notes"}, Stdout: "/log", Stderr: "/log", SkipCodes: []int{3},
 		Schedule: []string{"0 0 1 * *"}, Timezone: "Asia/Tokyo", CatchUp: "366d", Timeout: 90 * time.Minute, MaxMemory: 2 << 30, Notes: got.Notes,
 	}

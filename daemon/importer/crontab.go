@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"svc/daemon/job"
 	"svc/daemon/job/foreign"
 	"svc/daemon/schedule"
 )
@@ -62,13 +63,15 @@ func readCrontab(file, text, home string) []Found {
 				r.badVars[name] = place.Check(value)
 			}
 		} else if entry, ok := parseCronLine(line); ok {
-			job := &foreign.Job{Origin: foreign.Origin{Kind: foreign.Cron, ID: ids.next(entry), File: file, Line: i + 1}, Description: describe(comments)}
-			found = append(found, result(job, place.Wrap(r.read(place, entry, job))))
+			j := &foreign.Job{Origin: foreign.Origin{Kind: foreign.Cron, ID: ids.next(entry), File: file, Line: i + 1}, Description: describe(comments)}
+			found = append(found, result(j, place.Wrap(r.read(place, entry, j))))
 		} else if line != "" {
 			found = append(found, Found{Err: cmp.Or(place.Check(line),
 				place.Errorf("write five time fields and a command, or NAME=value", "%.40q is no crontab entry", line))})
 		}
-		comments = nil
+		if comments = nil; len(found) > job.MaxJobs {
+			return []Found{{Err: foreign.Place{File: file}.Errorf("import a part of it", "it has more entries than the limit of 10,000 jobs")}}
+		}
 	}
 	return found
 }
@@ -98,7 +101,7 @@ func describe(comments []string) string {
 	return strings.ToValidUTF8(text, "?")
 }
 
-func (r cronReader) read(place foreign.Place, entry cronLine, job *foreign.Job) error {
+func (r cronReader) read(place foreign.Place, entry cronLine, j *foreign.Job) error {
 	if len(r.badVars) > 0 {
 		return r.badVars[slices.Min(slices.Collect(maps.Keys(r.badVars)))]
 	}
@@ -112,11 +115,11 @@ func (r cronReader) read(place foreign.Place, entry cronLine, job *foreign.Job) 
 	if r.system {
 		var user string
 		if user, line = cutField(line); user != os.Getenv("USER") {
-			job.Stay = append(job.Stay, "cron runs it as "+user+", and svc runs every job as you")
+			j.Stay = append(j.Stay, "cron runs it as "+user+", and svc runs every job as you")
 		}
 	}
 	for strings.HasPrefix(line, "-n ") || strings.HasPrefix(line, "-q ") {
-		job.Notef(line[:2], "svc sends no mail and writes no syslog; see [notify]")
+		j.Notef(line[:2], "svc sends no mail and writes no syslog; see [notify]")
 		_, line = cutField(line)
 	}
 	if line == "" || line[0] == '#' || line[0] == '%' {
@@ -125,21 +128,21 @@ func (r cronReader) read(place foreign.Place, entry cronLine, job *foreign.Job) 
 	if first, _ := cutField(line); strings.Trim(first, "*?") == "" {
 		return place.Errorf("cron has no field for seconds or years", "the entry has more than five time fields")
 	}
-	if err := readCronTime(entry.when, job); err != nil {
+	if err := readCronTime(entry.when, j); err != nil {
 		return err
 	}
 	command, input := splitPercent(line)
-	if job.Input = input; strings.Contains(line, "%") && command != strings.ReplaceAll(line, `\%`, "%") {
-		job.Notef("%", `cron ends the command at an unescaped %% and sends the rest to its stdin, and so does the job; \%% is a percent sign`)
+	if j.Input = input; strings.Contains(line, "%") && command != strings.ReplaceAll(line, `\%`, "%") {
+		j.Notef("%", `cron ends the command at an unescaped %% and sends the rest to its stdin, and so does the job; \%% is a percent sign`)
 	}
-	job.Argv = []string{cmp.Or(r.vars["SHELL"], "/bin/sh"), "-c", command}
-	return r.readVariables(place, job)
+	j.Argv = []string{cmp.Or(r.vars["SHELL"], "/bin/sh"), "-c", command}
+	return r.readVariables(place, j)
 }
 
-func readCronTime(when []string, job *foreign.Job) error {
+func readCronTime(when []string, j *foreign.Job) error {
 	if strings.EqualFold(when[0], "@reboot") {
-		job.RunAtStart = true
-		job.Notef("@reboot", "the job runs whenever svc's daemon starts")
+		j.RunAtStart = true
+		j.Notef("@reboot", "the job runs whenever svc's daemon starts")
 		return nil
 	}
 	when = slices.Clone(when)
@@ -152,41 +155,41 @@ func readCronTime(when []string, job *foreign.Job) error {
 			if span == "*" && i <= int(foreign.Hour) {
 				when[i] = strconv.Itoa(first)
 			}
-			job.Notef(field, "a step cannot reach past the last %s, so this meant %s; for a true interval write \"every 90m\" or the like", foreign.Field(i), when[i])
+			j.Notef(field, "a step cannot reach past the last %s, so this meant %s; for a true interval write \"every 90m\" or the like", foreign.Field(i), when[i])
 		}
 		if strings.Contains(field, "~") {
 			return fmt.Errorf("svc cannot express the random %s %s", foreign.Field(i), field)
 		}
 	}
-	job.Schedule, job.CatchUp = []string{strings.Join(when, " ")}, "none"
-	_, err := schedule.Parse(job.Schedule...)
+	j.Schedule, j.CatchUp = []string{strings.Join(when, " ")}, "none"
+	_, err := schedule.Parse(j.Schedule...)
 	return err
 }
 
-func (r cronReader) readVariables(place foreign.Place, job *foreign.Job) error {
-	job.Dir, job.Env = cmp.Or(r.vars["HOME"], r.home), map[string]string{"PATH": cronPath}
+func (r cronReader) readVariables(place foreign.Place, j *foreign.Job) error {
+	j.Dir, j.Env = cmp.Or(r.vars["HOME"], r.home), map[string]string{"PATH": cronPath}
 	for _, name := range slices.Sorted(maps.Keys(r.vars)) {
 		switch value := r.vars[name]; name {
 		case "MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING":
 			if value != "" {
-				job.Notef(name, "svc sends no mail; output is in svc logs, and [notify] reports failures")
+				j.Notef(name, "svc sends no mail; output is in svc logs, and [notify] reports failures")
 			}
 		case "RANDOM_DELAY":
-			job.Notef(name, "svc starts the job right at its slot")
+			j.Notef(name, "svc starts the job right at its slot")
 		case "CRON_TZ":
 			if _, err := time.LoadLocation(value); err != nil {
 				return place.Errorf("use a name such as Europe/Paris", "CRON_TZ: %s is no time zone", value)
 			}
-			job.Timezone = value
-			job.Notef(name, "became timezone, as cronie reads it; the cron of Debian and macOS ignores it, so there remove that key")
+			j.Timezone = value
+			j.Notef(name, "became timezone, as cronie reads it; the cron of Debian and macOS ignores it, so there remove that key")
 		default:
-			if job.Env[name] = value; strings.Contains(value, "$") && name == "PATH" || strings.HasPrefix(value, "~") || strings.Contains(value, "$HOME") {
-				job.Notef(name, "its ~ or $ stays literal, as it was: cron expands nothing in a variable")
+			if j.Env[name] = value; strings.Contains(value, "$") && name == "PATH" || strings.HasPrefix(value, "~") || strings.Contains(value, "$HOME") {
+				j.Notef(name, "its ~ or $ stays literal, as it was: cron expands nothing in a variable")
 			}
 		}
 	}
-	if !filepath.IsAbs(job.Dir) {
-		return place.Errorf("write the full path", "HOME is %s, which cron does not expand", job.Dir)
+	if !filepath.IsAbs(j.Dir) {
+		return place.Errorf("write the full path", "HOME is %s, which cron does not expand", j.Dir)
 	}
 	return nil
 }

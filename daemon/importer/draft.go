@@ -12,6 +12,7 @@ import (
 
 	"svc/daemon/job"
 	"svc/daemon/job/foreign"
+	"svc/daemon/schedule"
 )
 
 // drafter writes one job file.
@@ -55,17 +56,17 @@ func (d *drafter) chooseDir() (dir string, writable bool) {
 	if d.mayOpen(o.Dir) {
 		return o.Dir, d.mayWrite(o.Dir)
 	}
+	instead := "it starts in its own work folder"
+	if entered := d.survey.entered; entered != "" && d.mayWrite(entered) {
+		dir, instead = entered, "it starts in "+d.Tilde(entered)+", to which the command changes"
+	}
 	if d.survey.relative {
 		o.Argv = asShellLine(o.Argv)
 		o.Argv[2] = foreign.ShellLine("cd", o.Dir) + " || exit; " + o.Argv[2]
-		o.Notef("dir", "%s cannot be a job's dir, so the command changes to it for its relative paths", d.Tilde(o.Dir))
-	} else if d.survey.entered == "" && (o.DirIsOwn || o.Dir != "/") {
-		o.Notef("dir", "%s cannot be a job's dir, so it starts in its own work folder", d.Tilde(o.Dir))
+		instead = "the command changes to it for its relative paths"
 	}
-	if dir = d.survey.entered; dir != "" && d.mayWrite(dir) {
-		return dir, true
-	}
-	return "", false
+	o.Notef("dir", "%s cannot be a job's dir, so %s", d.Tilde(o.Dir), instead)
+	return dir, dir != ""
 }
 
 func (d *drafter) setTriggers() {
@@ -113,6 +114,10 @@ func (d *drafter) setEnv() {
 		default:
 			d.Set("env", name, job.Literal(env[name]))
 		}
+	}
+	// The original's zone governed only its slots, where timezone also sets the job's TZ.
+	if _, own := env["TZ"]; !own && d.original.Timezone != "" && d.original.Timezone != schedule.MachineTZ() {
+		d.Set("env", "TZ", job.Literal(schedule.MachineTZ()))
 	}
 	// An agent's login keeps the preset's hosts, so that the job holds only a stand-in.
 	var logins map[string]job.Secret

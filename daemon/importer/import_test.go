@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"svc/daemon/job"
 	"svc/daemon/job/foreign"
@@ -56,6 +57,51 @@ func TestCrontabEntries(t *testing.T) {
 		j := found[0].Job
 		if got := (entry{strings.Join(j.Schedule, ""), j.Argv[0], j.Argv[2], j.Input}); got != want || j.RunAtStart != (want.when == "") {
 			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAChangeOfFolderIsAlwaysReported(t *testing.T) {
+	dirs := newHome(t)
+	for crontab, want := range map[string]struct{ dir, note string }{
+		"@daily /bin/date":                {"", "its own work folder"},
+		"HOME=/\n@daily /bin/date":        {"", "its own work folder"},
+		"@daily cd ~/app && make":         {"~/app", "starts in ~/app"},
+		"@daily date >today":              {"", "for its relative paths"},
+		"HOME=/srv/app\n@daily /bin/date": {"/srv/app", ""},
+	} {
+		report, j := preview(t, dirs, crontab)
+		note := ""
+		if i := slices.IndexFunc(report.Notes, func(n foreign.Note) bool { return n.Key == "dir" }); i >= 0 {
+			note = report.Notes[i].Reason
+		}
+		if j.Dir != want.dir || !strings.Contains(note, want.note) || (note == "") != (want.note == "") {
+			t.Errorf("%s: got dir %q and the note %q, want %q", crontab, j.Dir, note, want)
+		}
+	}
+}
+
+func TestAZoneMovesTheSlotsButNotTheJobsClock(t *testing.T) {
+	t.Setenv("TZ", "America/Lima")
+	for variables, want := range map[string]string{"": "America/Lima", "TZ=UTC\n": "UTC"} {
+		_, j := preview(t, newHome(t), variables+"CRON_TZ=Asia/Tokyo\n@daily date")
+		if j.Schedule.Zone.String() != "Asia/Tokyo" || j.Env["TZ"] != want {
+			t.Errorf("got the zone %v and TZ=%s, want TZ=%s", j.Schedule.Zone, j.Env["TZ"], want)
+		}
+	}
+}
+
+// Cron needs both day and weekday to match if either starts with a star, and otherwise one of them.
+func TestDayWithWeekdayFiresAsUnderCron(t *testing.T) {
+	for when, want := range map[string][]int{
+		"*/2 * mon": {11, 25, 1}, "1-31/2 * mon": {3, 4, 5}, "13 * */5": {13, 13, 13}, "13 * 0,5": {3, 8, 10},
+	} {
+		_, j := preview(t, newHome(t), "0 0 "+when+" a")
+		slot := time.Date(2027, time.January, 1, 12, 0, 0, 0, time.UTC)
+		for _, day := range want {
+			if slot = j.Schedule.Next(slot); slot.Day() != day {
+				t.Errorf("%s: fires on %v, want day %d", when, slot, day)
+			}
 		}
 	}
 }

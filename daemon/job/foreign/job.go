@@ -38,7 +38,6 @@ type Job struct {
 
 	Argv      []string // a shell line is /bin/sh, -c and the line
 	Dir       string
-	DirIsOwn  bool // the file names Dir, which is otherwise the scheduler's default
 	Env       map[string]string
 	Input     string // text for stdin
 	Stdin     string

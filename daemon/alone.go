@@ -41,6 +41,8 @@ func RunAlone(ctx context.Context, c Config, settings job.Settings, j *job.Job, 
 	})
 	if result.run.Outcome == store.OK {
 		c.skipFollowers(j.Name)
+	} else if j.Enabled && j.Retries > 0 && worthRetrying(result.run) {
+		c.log(event.Event{Level: event.Warn, Event: event.RunSkipped, Job: j.Name, Trigger: triggerRetry, Reason: ReasonNoDaemon})
 	}
 	return result.run, result.err
 }
@@ -82,7 +84,7 @@ func (c Config) skipFollowers(leader string) {
 			continue // far cheaper than parsing every job
 		}
 		if j, err := job.Parse(c.Dirs, name, text); err == nil && j.Enabled && slices.Contains(j.After, leader) {
-			_ = c.recordSkip(store.Run{Job: name, Trigger: triggerAfter, Outcome: store.Skipped, Reason: "no daemon is running"})
+			_ = c.recordSkip(store.Run{Job: name, Trigger: triggerAfter, Outcome: store.Skipped, Reason: ReasonNoDaemon})
 		}
 	}
 }

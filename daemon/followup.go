@@ -61,8 +61,7 @@ func (s *supervisor) restart(e *entry, ended store.Run) {
 
 // retry asks for another try after a run that was itself the last of so many retries.
 func (s *supervisor) retry(e *entry, ended store.Run, retries int, afterDir string) {
-	curable := slices.Contains([]store.Outcome{store.Failed, store.Unmet, store.Timeout, store.Interrupted}, ended.Outcome)
-	if !curable || ended.NoRetry || retries >= e.job.Retries {
+	if !worthRetrying(ended) || retries >= e.job.Retries {
 		return
 	}
 	delay := e.job.RetryDelay
@@ -77,6 +76,10 @@ func (s *supervisor) retry(e *entry, ended store.Run, retries int, afterDir stri
 		entry: e, trigger: triggerRetry, retries: retries + 1, afterDir: afterDir,
 		standby: true, notBefore: later(from.Add(delay), ended.RetryAt), reason: fmt.Sprintf("retry %d of %d", retries+1, e.job.Retries),
 	})
+}
+
+func worthRetrying(ended store.Run) bool {
+	return !ended.NoRetry && slices.Contains([]store.Outcome{store.Failed, store.Unmet, store.Timeout, store.Interrupted}, ended.Outcome)
 }
 
 // unfinished is a job's last run, which may still be owed a retry when a daemon starts.

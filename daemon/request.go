@@ -33,6 +33,7 @@ const (
 	reasonPaused      = "paused"
 	ReasonQuarantined = "quarantined"
 	ReasonStopped     = "stopped before it started"
+	ReasonNoDaemon    = "no daemon is running"
 )
 
 // request is a trigger on its way to becoming a run. It is waiting, then live, and may go back to waiting if

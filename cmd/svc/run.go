@@ -117,6 +117,8 @@ func (a *app) runAlone(ctx context.Context, j *job.Job, trace bool, observer con
 	config.Echo = func(e event.Event) {
 		if e.Level == event.Error {
 			a.notef("svc: %s", printable(e.Reason))
+		} else if e.Reason == daemon.ReasonNoDaemon {
+			a.notef("svc: %s gets no %q run, as %s; svc install starts one", e.Job, e.Trigger, e.Reason)
 		}
 	}
 	return daemon.RunAlone(ctx, config, settings, j, trace, observer)

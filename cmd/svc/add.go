@@ -10,9 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"svc/daemon/fence"
 	"svc/daemon/job"
 	"svc/daemon/schedule"
 	"svc/hint"
+	"svc/policy"
 )
 
 var addFlags = [...]keyFlag{
@@ -84,6 +86,11 @@ claude, codex or gemini, that agent's preset is added.`,
 		}
 		if err != nil {
 			return err
+		}
+		// Other faults of the fence, such as a folder that is missing, can pass.
+		if dir, _ := absolutePath(dirs, flags.dir); flags.dir != "" && policy.Within(dirs.Home, dir) {
+			_, _, err = a.resolveFence(fence.System(), j)
+			return fmt.Errorf("cannot add job %q: %w", name, err)
 		}
 		if *dryRun {
 			_, err = a.stdout.Write(text)
@@ -173,6 +180,9 @@ func (a *app) printOutlook(j *job.Job) {
 		a.printf("It has no trigger, so it runs by hand only.")
 	case !next.IsZero():
 		a.printf("Next run: %s", next.Format("Mon 2 Jan 2006 15:04 MST"))
+	}
+	if _, _, err := a.resolveFence(fence.System(), j); err != nil {
+		a.notef("It cannot run yet: %s", a.shortText(hint.Line(err)))
 	}
 	if records, err := a.records(); err == nil && j.Enabled && j.HasTrigger() {
 		if _, running := records.Daemon(); !running {

@@ -100,10 +100,10 @@ func Find(kind string, dirs job.Dirs) (Service, error) {
 // longestGrace passes over job files that do not load, since those jobs do not run.
 func longestGrace(dirs job.Dirs) time.Duration {
 	longest := leastGrace
-	names, _ := job.Names(dirs)
-	for _, name := range names {
-		if j, err := job.Load(dirs, name); err == nil {
-			longest = max(longest, j.StopGrace)
+	entries, _ := job.LoadAll(dirs)
+	for _, entry := range entries {
+		if entry.Err == nil {
+			longest = max(longest, entry.Job.StopGrace)
 		}
 	}
 	return longest

@@ -155,7 +155,7 @@ func expectKeys() table[Expect] {
 
 func notifyKeys() table[Notify] {
 	on := choice[string]("ok", "failed", "unmet", "timeout", "refused", "escaped", "stopped", "interrupted", "skipped",
-		"denied", "suspect", "escape", "invalid", "run_started", "run_finished")
+		"denied", "suspect", "escape", "invalid", "recovered", "run_started", "run_finished")
 	return table[Notify]{
 		newKey("on", listOf(on), func(n *Notify) *[]string { return &n.On }, "The outcomes and events to tell of. By default, all that need attention."),
 		newKey("desktop", boolean(), func(n *Notify) *bool { n.Desktop = new(bool); return n.Desktop }, "Show a desktop notification.").byDefault(true),

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"svc/daemon/disk"
@@ -131,11 +132,12 @@ func (s source) judge(jobs []*Job) *Report {
 	if running {
 		report.Daemon = &daemon
 	}
+	baselines := sync.OnceValue(s.records.Baselines)
 	for _, j := range jobs {
 		j.Live, j.Wait = s.unfinished[j.Name], daemon.Waiting[j.Name]
 		_, waiting := daemon.Waiting[j.Name]
 		j.State = j.state(waiting)
-		j.showSlots(s.now)
+		j.showSlots(s.now, baselines)
 		j.Problems = j.problems(running)
 	}
 	s.addSharedProblems(report)

@@ -133,6 +133,20 @@ func TestStatesAndProblems(t *testing.T) {
 	}
 }
 
+func TestSlotsFromBeforeTheFirstDaemonAreNotOverdue(t *testing.T) {
+	w := newWorld(t)
+	w.define("a", "schedule = 'every 1h'")
+	installed := time.Now().Truncate(time.Hour).Add(3*time.Hour + 10*time.Minute)
+	w.startDaemon(store.Daemon{})
+	w.must(w.records.SaveBaselines(map[string]store.Baseline{"a": {Schedule: "every 1h", Since: installed}}))
+	if report := w.all(installed.Add(time.Minute)); report.NeedsAttention() {
+		t.Errorf("got %+v", report.Jobs[0].Problems)
+	}
+	if got, want := w.all(installed.Add(time.Hour)).Jobs[0].Overdue, installed.Add(50*time.Minute); !got.Equal(want) {
+		t.Errorf("overdue since %v, want %v", got, want)
+	}
+}
+
 func TestProblemsOfNoOneJob(t *testing.T) {
 	w := newWorld(t)
 	want := func(codes string) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"svc/daemon/job"
 	"svc/daemon/run"
 	"svc/daemon/store"
+	"svc/daemon/watch"
 	"svc/hint"
 )
 
@@ -80,6 +82,10 @@ func (s *supervisor) Refresh(_ context.Context, name string) error {
 
 // Run implements control.Service.
 func (s *supervisor) Run(ctx context.Context, order control.Order, observer control.Observer) (store.Run, error) {
+	if order.Config != "" && watch.Real(order.Config) != watch.Real(s.Dirs.Config) {
+		return store.Run{}, hint.With(fmt.Errorf("cannot run %s: the daemon takes its jobs from %s, not %s", order.Job, s.Dirs.Config, order.Config),
+			"give the other jobs a state folder of their own with --state-dir")
+	}
 	// The file may have been saved an instant ago. The first listing is applied before any that is posted.
 	if err := s.ask(func() error { return nil }); err != nil {
 		return store.Run{}, err

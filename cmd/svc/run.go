@@ -86,6 +86,8 @@ func (a *app) runThroughDaemon(ctx context.Context, order control.Order, observe
 	if err != nil {
 		return store.Run{}, err
 	}
+	dirs, _ := a.dirs() // the client came from them
+	order.Config = dirs.Config
 	order.Merged, order.Redirected = run.DescribeStreams(a.stdout, a.stderr)
 	var started atomic.Bool
 	observer.Started = func(string) { started.Store(true) }

@@ -45,8 +45,9 @@ type LiveRun struct {
 
 // Order asks for one run.
 type Order struct {
-	Job   string `json:"job"`
-	Trace bool   `json:"trace,omitempty"`
+	Config string `json:"config,omitempty"` // the settings folder in which the caller found the job
+	Job    string `json:"job"`
+	Trace  bool   `json:"trace,omitempty"`
 	// Detach returns as soon as the run has started or has to wait, with a record that has no outcome yet.
 	Detach bool `json:"detach,omitempty"`
 	// Merged sends all output as stdout, in the order in which it was written.

@@ -52,8 +52,15 @@ func (s *supervisor) launch(ctx context.Context, r *request, sentry *sentry) lau
 	if ctx.Err() != nil {
 		return launched{}
 	}
-	defer sentry.overlookRun(setup, j)()
 	order := run.Request{Job: j, Trigger: r.trigger, Due: r.due, AfterDir: r.afterDir}
+	if sentry != nil {
+		var touched func(string) bool
+		done := sentry.overlookRun(setup, j)
+		defer func() { done(touched) }()
+		if len(j.Watch) > 0 {
+			order.Touched = func(byRun func(string) bool) { touched = byRun }
+		}
+	}
 	r.caller.attach(&order)
 	order.Started = func(begun store.Run) {
 		s.post(func() { s.begun(r, begun) })

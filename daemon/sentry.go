@@ -31,7 +31,7 @@ type sentry struct {
 	mu                sync.Mutex
 	watcher           watcher
 	watched, queue    []string
-	own               func(path string) bool // during a run: what may be the job's own change
+	own               *ownChanges // during a run
 	timer             *time.Timer
 	changed           bool
 	lastRun, lastLoss time.Time
@@ -138,12 +138,18 @@ func (n *sentry) note(c watch.Change) {
 		return
 	}
 	n.mu.Lock()
-	own := n.own != nil && n.own(c.Path)
-	n.changed = n.changed || !own && policy.WithinAny(c.Path, n.watched)
+	held := n.own != nil && n.own.hold(c)
 	n.mu.Unlock()
-	if !own {
-		n.settleIn(settleFor)
+	if !held {
+		n.noteChange(c.Path)
 	}
+}
+
+func (n *sentry) noteChange(path string) {
+	n.mu.Lock()
+	n.changed = n.changed || policy.WithinAny(path, n.watched)
+	n.mu.Unlock()
+	n.settleIn(settleFor)
 }
 
 // dealtWith tells whether c is one of the old changes that the search after a loss brings up again.
@@ -177,43 +183,4 @@ func (n *sentry) settled() {
 		})
 	}
 	n.look() // a symlink on the way may lead elsewhere now
-}
-
-// overlookRun ignores, until the returned function is called, all changes that a run of j may have made.
-// The system does not say who made a change, so that is whatever the job can write.
-func (n *sentry) overlookRun(c *setup, j *job.Job) (done func()) {
-	if n == nil {
-		return func() {}
-	}
-	own := func(string) bool { return true }
-	if plan, p, err := c.runner.Resolve(j); err == nil {
-		// svc makes or writes these for the job.
-		ours := []string{watch.Real(c.dirs.JobData(j.Name))}
-		for _, file := range []string{plan.Stdout, plan.Stderr} {
-			if file != "" {
-				ours = append(ours, watch.Real(file))
-			}
-		}
-		roots := p.WriteRoots()
-		own = func(path string) bool {
-			v := p.Decide(path)
-			granted := policy.WithinAny(path, roots) && (v.Access == policy.Write || v.Key == policy.KeyProtected)
-			return granted || slices.ContainsFunc(ours, func(our string) bool { return policy.Within(path, our) || policy.Within(our, path) })
-		}
-	}
-	queued := n.queued()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.own, n.lastQueued = own, queued
-	return func() {
-		n.mu.Lock()
-		w := n.watcher
-		n.mu.Unlock()
-		if w != nil {
-			w.Sync()
-		}
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.own, n.lastRun = nil, time.Now()
-	}
 }

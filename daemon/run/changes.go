@@ -29,6 +29,9 @@ func (a *attempt) sealChanges() {
 	if !a.started {
 		return
 	}
+	if a.Touched != nil && a.policy.OS == "linux" {
+		a.Touched(undo.Touched(a.undoFolder()))
+	}
 	summary, err := undo.Seal(a.undoFolder())
 	if a.record.Undo, a.record.Changed = summary.State, summary.Changed; err == nil {
 		err = pruneChanges(a.Store, a.undoFolder(), summary, a.Settings.KeepUndo)

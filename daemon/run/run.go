@@ -52,6 +52,8 @@ type Request struct {
 
 	Started func(store.Run)   // called once the run is on record
 	Alert   func(event.Event) // called for an escape and for a held request
+	// Touched is given undo.Touched of the run, on a system that journals its changes.
+	Touched func(func(path string) bool)
 }
 
 // attempt is one run on its way.

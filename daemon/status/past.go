@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"svc/daemon/job"
 	"svc/daemon/store"
 	"svc/hint"
 )
@@ -14,8 +15,8 @@ type Past struct {
 	Paused, Quarantined bool
 	QuarantineReason    string
 	NewDenials          int
-	// Last is the newest run that has ended. A trigger that was passed over counts only if there is nothing
-	// else, so that it cannot hide a failure. Its ID is "" if there is none.
+	// Last is the newest run that has ended. A trigger that was passed over, or a `svc exec --job`, counts only
+	// if there is nothing else, so that it cannot hide a failure. Its ID is "" if there is none.
 	Last   Summary
 	Recent Strip
 
@@ -55,8 +56,9 @@ func readPast(records *store.Store, name string, known Strip) Past {
 			continue
 		}
 		past.Recent = past.Recent.with(run.ID, run.Outcome)
-		if !foundLast && (!run.NothingRan() || past.Last.ID == "") {
-			past.Last, foundLast = Summarize(&run), !run.NothingRan()
+		counts := !run.NothingRan() && (run.Trigger != store.TriggerExec || job.IsExecName(name))
+		if !foundLast && (counts || past.Last.ID == "") {
+			past.Last, foundLast = Summarize(&run), counts
 		}
 	}
 	if err != nil {

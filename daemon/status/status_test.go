@@ -96,6 +96,12 @@ func TestStatesAndProblems(t *testing.T) {
 				w.must(w.records.Skip(store.Run{Job: name, Reason: fmt.Sprint(i)}))
 			}
 		}},
+		{"idle failed !failed", "", func(w world) {
+			ran(w, store.Failed)
+			run := w.begin(name)
+			run.Trigger = store.TriggerExec
+			w.finish(run, store.OK)
+		}},
 		{"running failed", "", func(w world) { ran(w, store.Failed); w.begin(name) }},
 		{"running", "", func(w world) { w.begin(name); w.must(os.Remove(w.dirs.JobFile(name))) }},
 		{"waiting", "", func(w world) { w.must(w.records.Publish(store.Daemon{Waiting: map[string]store.Wait{name: {}}})) }},

@@ -87,10 +87,11 @@ claude, codex or gemini, that agent's preset is added.`,
 		if err != nil {
 			return err
 		}
-		// Other faults of the fence, such as a folder that is missing, can pass.
+		// Other faults of the fence, such as a folder that is missing, may be put right later.
 		if dir, _ := absolutePath(dirs, flags.dir); flags.dir != "" && policy.Within(dirs.Home, dir) {
-			_, _, err = a.resolveFence(fence.System(), j)
-			return fmt.Errorf("cannot add job %q: %w", name, err)
+			if _, _, err := a.resolveFence(fence.System(), j); err != nil {
+				return fmt.Errorf("cannot add job %q: %w", name, err)
+			}
 		}
 		if *dryRun {
 			_, err = a.stdout.Write(text)

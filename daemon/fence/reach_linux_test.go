@@ -156,6 +156,9 @@ func TestTheJobSeesOnlyItself(t *testing.T) {
 				w.Errorf("it inherited descriptor %d", fd)
 			}
 		}
+		if groups, err := unix.Getgroups(); len(groups) > 0 || err != nil {
+			w.Errorf("it takes itself for a member of %v (%v)", groups, err)
+		}
 		var capabilities [2]unix.CapUserData
 		w.must(unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0]))
 		if capabilities != [2]unix.CapUserData{} {

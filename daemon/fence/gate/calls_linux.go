@@ -19,6 +19,7 @@ const (
 	whenNonZero
 	whenLocking // fcntl, for the locks that belong to an open file
 	whenReads
+	whenReadsForChild // a handler for SIGCHLD, whenever reads are trapped
 	whenTracing
 	whenTracingFromCwd
 )
@@ -81,6 +82,7 @@ func trappedCalls() callTable {
 	t[unix.SYS_PRLIMIT64] = trapped{(*Gate).prlimit, whenNonZero, 0, true}
 	t[unix.SYS_EXECVE] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.path(0, 0)) }, whenReads, 0, true}
 	t[unix.SYS_EXECVEAT] = trapped{func(g *Gate, c *call) error { return g.execute(c, c.at(0, c.int(4))) }, whenReads, 0, true}
+	t[unix.SYS_RT_SIGACTION] = trapped{(*Gate).restartInDash, whenReadsForChild, 0, true}
 	t[unix.SYS_CHDIR] = trapped{func(g *Gate, c *call) error { return g.enter(c, c.path(0, 0)) }, whenTracing, 0, true}
 	for _, number := range []int{unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2} {
 		t[number] = trapped{func(g *Gate, c *call) error { return g.lookFor(c, c.at(0, 0)) }, whenTracingFromCwd, 0, true}

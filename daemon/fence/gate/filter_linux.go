@@ -17,6 +17,8 @@ const (
 	trap   = unix.SECCOMP_RET_USER_NOTIF
 	absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
 	forbid = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+
+	returnZero = unix.SECCOMP_RET_ERRNO
 )
 
 // absentCalls would act behind the filter's back or reach beyond the namespaces. Programs fall back on ENOSYS.
@@ -66,6 +68,9 @@ func assemble(reads, trace bool) program {
 			on(uint32(number), t.filter(reads, trace))
 		}
 	}
+	// The user's other groups, and all that are not the user's, have the one id of nogroup here.
+	// rsync would take itself for a member, and fail to give its copies to that group.
+	on(unix.SYS_GETGROUPS, program{ret(returnZero)})
 	for _, number := range absentCalls {
 		on(number, program{ret(absent)})
 	}
@@ -83,6 +88,8 @@ func (t trapped) filter(reads, trace bool) program {
 	case t.when == whenLocking:
 		return slices.Concat(argument(t.arg), when(unix.BPF_JEQ, unix.F_OFD_SETLK, trap), when(unix.BPF_JEQ, unix.F_OFD_GETLK, trap),
 			when(unix.BPF_JEQ, unix.F_SETLEASE, trap), program{ret(allow)})
+	case t.when == whenReadsForChild && reads:
+		return slices.Concat(argument(t.arg), when(unix.BPF_JEQ, uint32(unix.SIGCHLD), trap), program{ret(allow)})
 	case t.when == whenTracingFromCwd && trace:
 		return slices.Concat(argument(0), when(unix.BPF_JEQ, unix.AT_FDCWD&0xffffffff, trap), program{ret(allow)})
 	case t.when == always, t.when == whenReads && reads, t.when == whenTracing && trace:

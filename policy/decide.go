@@ -2,6 +2,7 @@ package policy
 
 import (
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -83,11 +84,27 @@ func (p *Policy) decideLinkAbove(path string, otherwise Verdict) Verdict {
 func (p *Policy) DecideMove(path string) Verdict {
 	v := p.DecideEntry(path, fs.ModeDir)
 	if v.Access == Write && v.Key != KeyScratch {
-		if c := p.classify(path); c.leadsTo != nil {
+		if c := p.classify(path); c.leadsTo != nil && !c.leadsTo.startsInHome(filepath.Base(path)) {
 			return protectedVerdict(c.leadsTo)
 		}
 	}
 	return v
+}
+
+// DecideHiding says whether a folder may be made unreadable. The next run's survey could not look into it,
+// and would miss what the protected names there point to.
+func (p *Policy) DecideHiding(dir string) Verdict {
+	for _, alias := range p.Aliases {
+		if Within(alias.As, dir) || Within(alias.Target, dir) {
+			return Verdict{Access: Read, Key: KeyProtected, Subject: "target of " + alias.As}
+		}
+	}
+	for _, link := range p.Links {
+		if link.Pinned && Within(link.Path, dir) {
+			return Verdict{Access: Read, Key: KeyProtected, Subject: "link " + link.Path}
+		}
+	}
+	return p.Decide(dir)
 }
 
 func protectedVerdict(n *Name) Verdict {
@@ -134,6 +151,9 @@ func (r *Rule) match(path string) int {
 	}
 	if glob == "" {
 		return depthOf(root)
+	}
+	if strings.HasSuffix(path, ".lock") && strings.Contains(path, "/.git/") && r.SparesGitLocks() {
+		return -1
 	}
 	for rest := strings.TrimPrefix(path[len(root):], "/"); rest != ""; rest = rest[:max(strings.LastIndexByte(rest, '/'), 0)] {
 		if doublestar.MatchUnvalidated(glob, rest) {

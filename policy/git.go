@@ -40,6 +40,22 @@ func (r *resolver) addWorktree() error {
 	return err
 }
 
+// implyWorktrees shows the job the .git files of a repository's other worktrees. Git would take those for deleted,
+// and `git gc` or `git worktree prune` would throw away their HEAD and index.
+func (r *resolver) implyWorktrees() {
+	for _, root := range r.WriteRoots() {
+		for _, worktrees := range []string{Join(root, ".git/worktrees"), Join(root, "worktrees")} {
+			for _, e := range listFolder(worktrees, MaxPaths) {
+				// The job can write the way there, but not the way back.
+				gitDir := Join(worktrees, e.Name())
+				if pointer := r.disk.follow(Join(gitDir, "gitdir"), ""); filepath.Base(pointer) == ".git" && r.disk.follow(pointer, "gitdir:") == gitDir {
+					r.imply(pointer, "git worktree", false)
+				}
+			}
+		}
+	}
+}
+
 // pointerIn returns the path that one of git's one-line files holds, or "".
 func pointerIn(file, prefix string) string {
 	text, err := readSettings(file)

@@ -19,6 +19,7 @@ func (r *resolver) addImplied() error {
 		}
 	}
 	r.implyKeychain()
+	r.implyWorktrees()
 	for _, path := range r.req.Inputs {
 		r.imply(path, "after", true)
 	}

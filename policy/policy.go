@@ -108,6 +108,12 @@ func (r Rule) IsWriteGrant() bool { return r.Key == KeyDir || r.Key == KeyWrite 
 // Restricts reports whether the rule takes access away.
 func (r Rule) Restricts() bool { return r.Access == Closed || r.Key == KeyReadonly || r.Key == KeyOwn }
 
+// SparesGitLocks reports whether the rule is a glob such as **/*.lock. That is meant for package managers' files,
+// and git could change nothing without the *.lock files that it makes in .git.
+func (r Rule) SparesGitLocks() bool {
+	return strings.HasSuffix(r.Glob, "*.lock") && !strings.Contains(r.Pattern(), "/.git")
+}
+
 // Pattern returns the rule's path with its glob.
 func (r Rule) Pattern() string {
 	if r.Glob == "" {

@@ -86,6 +86,7 @@ func (r *resolver) closeWaysThrough(private string) {
 			first, _, _ := strings.Cut(rest, "/")
 			if way := Join(private, first); !r.hasRuleAt(way) {
 				r.addPrivateRule(way, Closed, KeyUngranted, "")
+				r.Rules[len(r.Rules)-1].Exists = r.disk.lstat(way).exists // or else the job may make it, for a grant
 			}
 		}
 	}

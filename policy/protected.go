@@ -14,8 +14,15 @@ type Name struct {
 	// Patterns match at any depth, in any letter case, and cover all below them; none means Name itself.
 	// A component is a literal, has one * at its start or end, or is ** for one or more folders.
 	Patterns []string
-	Editor   bool // inert inside node_modules
+	Editor   bool // it takes effect in a project, not in home
+	Shipped  bool // inert in the folders of Packages, where nothing looks for it
 }
+
+// Packages are the folders into which package managers unpack whatever a package ships.
+var Packages = []string{"node_modules", "site-packages"}
+
+// HomeFolders lead to protected names that only take effect in home. Elsewhere they are common folder names.
+var HomeFolders = []string{"Library", ".config", ".local"}
 
 // The protected names that git's ordinary work comes close to.
 const (
@@ -41,16 +48,16 @@ var names = []Name{
 	{Name: ".claude.json"},
 	{Name: ".mcp.json"},
 	{Name: ".codex"},
-	{Name: ".agents"},
+	{Name: ".agents", Shipped: true},
 	{Name: ".gemini"},
-	{Name: ".vscode/tasks.json", Editor: true},
-	{Name: ".vscode/settings.json", Editor: true},
-	{Name: ".vscode/launch.json", Editor: true},
-	{Name: ".vscode/mcp.json", Editor: true},
-	{Name: ".cursor/mcp.json", Editor: true},
-	{Name: ".cursor/hooks.json", Editor: true},
-	{Name: ".zed", Editor: true, Patterns: []string{".zed/tasks.json", ".zed/settings.json", ".zed/debug.json"}},
-	{Name: ".idea", Editor: true, Patterns: []string{
+	{Name: ".vscode/tasks.json", Editor: true, Shipped: true},
+	{Name: ".vscode/settings.json", Editor: true, Shipped: true},
+	{Name: ".vscode/launch.json", Editor: true, Shipped: true},
+	{Name: ".vscode/mcp.json", Editor: true, Shipped: true},
+	{Name: ".cursor/mcp.json", Editor: true, Shipped: true},
+	{Name: ".cursor/hooks.json", Editor: true, Shipped: true},
+	{Name: ".zed", Editor: true, Shipped: true, Patterns: []string{".zed/tasks.json", ".zed/settings.json", ".zed/debug.json"}},
+	{Name: ".idea", Editor: true, Shipped: true, Patterns: []string{
 		".idea/workspace.xml", ".idea/runConfigurations", ".idea/startup.xml", ".idea/watcherTasks.xml",
 	}},
 	{Name: ".envrc"},
@@ -69,7 +76,7 @@ var names = []Name{
 	{Name: ".config/autostart"},
 	{Name: ".config/environment.d"},
 	{Name: ".config/systemd", Patterns: []string{".config/systemd", ".local/share/systemd"}},
-	{Name: "Library/LaunchAgents", Patterns: []string{"Library/LaunchAgents", "Library/LaunchDaemons"}},
+	{Name: "Library/LaunchAgents", Shipped: true, Patterns: []string{"Library/LaunchAgents", "Library/LaunchDaemons"}},
 }
 
 // Spellings returns the patterns that the name stands for.
@@ -78,6 +85,14 @@ func (n Name) Spellings() []string {
 		return []string{n.Name}
 	}
 	return n.Patterns
+}
+
+// startsInHome reports whether folder is one of HomeFolders, and the name starts in it.
+func (n Name) startsInHome(folder string) bool {
+	return slices.ContainsFunc(n.Spellings(), func(spelling string) bool {
+		first, _, _ := strings.Cut(spelling, "/")
+		return strings.EqualFold(first, folder) && slices.Contains(HomeFolders, first)
+	})
 }
 
 // Protected returns the protected names that are in force.
@@ -146,7 +161,7 @@ func (p *Policy) classifyName(path string) (c class) {
 				break
 			}
 		}
-		inPackage = inPackage || first == "node_modules"
+		inPackage = inPackage || slices.Contains(Packages, first)
 		rest = rest[len(first):]
 	}
 	return c
@@ -162,7 +177,7 @@ func mayStartName(component string) bool {
 func (p *Policy) matchNames(folded string, inPackage bool, c *class) {
 	for i := range names {
 		n := &names[i]
-		if n.Editor && inPackage || slices.Contains(p.Unprotected, n.Name) {
+		if n.Shipped && inPackage || slices.Contains(p.Unprotected, n.Name) {
 			continue
 		}
 		c.gitPointer = c.gitPointer || n.Name == GitPointer && folded == ".git"

@@ -166,11 +166,25 @@ func (r *resolver) add(path string, rule Rule) (Rule, error) {
 		return rule, err
 	}
 	r.Rules = append(r.Rules, g.Rule)
+	if rule.Key == KeyDeny && rule.Glob == "" && !g.IsDir {
+		r.denyLinks(g)
+	}
 	if !rule.Restricts() && !rule.Implied {
 		r.grants = append(r.grants, g)
 	}
 	r.noteLinks(g.links, Link{Pinned: rule.Restricts(), Granting: !rule.Restricts() && !rule.Implied})
 	return g.Rule, nil
+}
+
+// denyLinks closes the symlinks that stand for a closed file, since saving it anew may put the text in their place.
+func (r *resolver) denyLinks(g grant) {
+	for _, link := range g.links {
+		if at, _ := r.disk.resolve(link.Path); at.path == g.Path {
+			rule := g.Rule
+			rule.Path, rule.Typed = link.Path, ""
+			r.Rules = append(r.Rules, rule)
+		}
+	}
 }
 
 func (r *resolver) locate(path string, rule Rule) (grant, error) {

@@ -72,6 +72,8 @@ func (s *Survey) Advance(entries int) Findings {
 			name := e.Name()
 			if mayStartName(name) {
 				s.inspect(Join(dir, name), Join(dir, name), 0)
+			} else if strings.EqualFold(name, "HEAD") {
+				s.inspectUnnamed(dir)
 			}
 			if s.seeEntry != nil {
 				s.seeEntry(dir, name)
@@ -89,6 +91,7 @@ func (s *Survey) Folder(dir string) Findings {
 	for _, name := range firstComponents() {
 		s.inspect(Join(dir, name), Join(dir, name), 0)
 	}
+	s.inspectUnnamed(dir)
 	return s.take()
 }
 
@@ -140,10 +143,17 @@ func (s *Survey) inspect(path, as string, depth int) {
 
 func (s *Survey) inspectChildren(dir, as string, depth int) {
 	inModule := strings.Contains(as, ".git/modules/")
-	for _, e := range listFolder(dir, maxProtectedEntries) {
+	limit := -1 // where a job can add entries, it could otherwise crowd out the ones that count
+	if n := s.judge.classifyName(as).protected; n != nil && n.Name != GitHooks {
+		limit = maxProtectedEntries
+	}
+	for _, e := range listFolder(dir, limit) {
 		name := e.Name()
 		bulk := inModule && (name == "objects" || name == "refs" || name == "logs" || name == "lfs") || name == "node_modules"
-		if c := s.judge.classifyName(Join(as, name)); !e.Type().IsRegular() && !bulk && (c.protected != nil || c.leadsTo != nil) {
+		if e.Type().IsRegular() || bulk {
+			continue
+		}
+		if c := s.judge.classifyName(Join(as, name)); c.protected != nil || c.leadsTo != nil {
 			s.inspect(Join(dir, name), Join(as, name), depth)
 		}
 	}

@@ -52,8 +52,8 @@ func TestCredentialsStayClosedUnderABroadGrant(t *testing.T) {
 
 func TestAClosedPathInAGrantStaysClosed(t *testing.T) {
 	w := newWorld(t)
-	w.files("app/.env", "app/keys/id", "app/open", "a/b/x.pem", "free/", "source")
-	w.rules.Deny = w.paths("app/.env", "app/keys", "app/later", "*/b/*.pem")
+	w.files("app/.env", "app/keys/id", "app/open", "a/b/x.pem", "free/", "source", "app/linked->real", "app/real")
+	w.rules.Deny = w.paths("app/linked", "app/.env", "app/keys", "app/later", "*/b/*.pem")
 	w.outside(func() {
 		w.must(os.WriteFile(w.path("app/keys/tool"), []byte("#!/bin/sh\n"), 0o755))
 		go func() { // the user saves the file anew, as editors do
@@ -61,6 +61,8 @@ func TestAClosedPathInAGrantStaysClosed(t *testing.T) {
 			_ = write(w.path("free/.env.new"), "new secret")
 			_ = os.Rename(w.path("free/.env.new"), w.path("app/.env"))
 			_ = write(w.path("app/later"), "new secret")
+			_ = os.Remove(w.path("app/linked"))
+			_ = write(w.path("app/linked"), "new secret")
 			_ = write(w.path("free/saved"), "")
 		}()
 	})
@@ -79,17 +81,42 @@ func TestAClosedPathInAGrantStaysClosed(t *testing.T) {
 
 		w.must(write("free/ready", ""))
 		waitFor("free/saved")
-		w.cannotRead("app/.env", "app/later", viaHandle, "/proc/1/mem", "/proc/1/environ")
+		w.cannotRead("app/.env", "app/later", "app/linked", "app/real", viaHandle, "/proc/1/mem", "/proc/1/environ")
+		gate, err := unix.Open("/proc/1", unix.O_PATH, 0)
+		w.must(err)
+		_, err = unix.Openat(gate, "maps", unix.O_RDONLY, 0)
+		w.fails("the gate's files, from its folder", err)
 		w.fails("the replaced file, to read and write", open(viaHandle, unix.O_RDWR))
 		w.holds("app/open", "original\n")
 		if status, err := os.ReadFile("/proc/self/stat"); err != nil || fmt.Sprint(os.Getpid(), " ") != string(status[:len(fmt.Sprint(os.Getpid()))+1]) {
 			w.Errorf("/proc/self is not the job's: %q, %v", status, err)
 		}
-	}, "free", "source", "source-moved", "app/.env", "app/later")
+	}, "free", "source", "source-moved", "app/.env", "app/later", "app/linked")
 }
 
 func waitFor(path string) {
 	for deadline := time.Now().Add(time.Minute); unix.Access(path, unix.F_OK) != nil && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
+}
+
+func TestAClosedFileCannotBeCaughtAsItIsSaved(t *testing.T) {
+	w := newWorld(t)
+	w.rules.Deny = w.paths(".env")
+	w.outside(func() {
+		w.files("saved=secret")
+		go func() {
+			waitFor(w.path("ready"))
+			for w.Context().Err() == nil && unix.Access(w.path("done"), unix.F_OK) != nil {
+				_, _ = unix.Link(w.path("saved"), w.path(".env")), unix.Unlink(w.path(".env"))
+			}
+		}()
+	})
+	w.job(func() {
+		w.must(write("ready", ""))
+		for range 3000 {
+			w.fails("read it", open(".env", unix.O_RDONLY), unix.EACCES, unix.ENOENT)
+		}
+		w.must(write("done", ""))
+	}, "~/work")
 }

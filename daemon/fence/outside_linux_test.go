@@ -226,3 +226,16 @@ func TestGrantsComeAndGo(t *testing.T) {
 	}
 	w.holds("moved", "original\n")
 }
+
+func TestAGrantBelowTheRealTmpCanBeMade(t *testing.T) {
+	w := newWorldIn(t, "/tmp")
+	top := w.root + "-new"
+	w.outside(func() { w.Cleanup(func() { _ = os.RemoveAll(top) }) })
+	w.rules.Write = []string{top + "/a/b"}
+	w.job(func() {
+		w.must(os.MkdirAll(top+"/a/b", 0o755))
+		w.must(write(top+"/a/b/file", "x"))
+		w.fails("beside it", write(top+"/a/file", "x"))
+	})
+	w.holds(top+"/a/b/file", "x")
+}

@@ -81,18 +81,85 @@ func TestWhatProtectedNamesPointToIsProtected(t *testing.T) {
 	}, "free", "source", "source-moved", "shared/agent/notes.md")
 }
 
-func TestALargeTreeIsSurveyedAboveEachChange(t *testing.T) {
+func TestALargeTreeIsSurveyedToo(t *testing.T) {
 	w := newWorld(t)
 	w.outside(func() {
 		for i := range 2600 {
 			w.files(fmt.Sprint("dir", i, "/"))
 		}
 	})
-	w.files("z/a/b/.git/hooks/pre-commit->../../script", "z/a/b/script", "z/a/b/other")
+	w.files("z/a/b/.git/hooks/pre-commit->../../script", "z/a/b/other", "z/a/c/.envrc->../../../y/env", "y/env", "source")
 	w.job(func() {
-		w.cannotAlter("z/a/b/script")
+		w.cannotCreate("z/a/b/script")
+		w.cannotAlter("y/env")
 		w.canAlter("z/a/b/other")
-	}, "z/a/b/other")
+	}, "z/a/b/other", "source", "source-moved")
+}
+
+func TestAJobCannotBlindTheNextRunsSurvey(t *testing.T) {
+	w := newWorld(t)
+	w.files("a/.git/config=[core]\nhooksPath=../hooks\n", "hooks/pre-commit", "a/.git/hooks/pre-push->../../../push.sh", "push.sh", "free/")
+	w.outside(func() {
+		for i := range 1000 { // as an earlier run may have left them
+			w.files(fmt.Sprint("a/.git/", i), fmt.Sprint("a/.git/hooks/", i, ".sample"))
+		}
+	})
+	w.job(func() {
+		w.cannotAlter("hooks/pre-commit", "push.sh")
+		noRights := []byte("\x02\x00\x00\x00" + "\x01\x00\x00\x00\xff\xff\xff\xff" + "\x04\x00\x00\x00\xff\xff\xff\xff" + "\x20\x00\x00\x00\xff\xff\xff\xff")
+		for _, dir := range []string{".", "a", "a/.git"} {
+			w.fails("hide "+dir, os.Chmod(dir, 0o300))
+			w.fails("hide "+dir+" by its access list", unix.Setxattr(dir, "system.posix_acl_access", noRights, 0))
+			w.must(os.Chmod(dir, 0o700))
+		}
+		w.must(os.Chmod("free", 0))
+	}, "~/work")
+}
+
+func TestARepositoryIsProtectedWhateverItsName(t *testing.T) {
+	w := newWorld(t)
+	w.files("deep/remote/HEAD", "deep/remote/objects/", "deep/remote/refs/", "deep/remote/config", "deep/remote/hooks/", "source")
+	w.job(func() {
+		w.cannotAlter("deep/remote/config")
+		w.cannotCreate("deep/remote/hooks/pre-receive", "deep/remote/commondir")
+
+		layOut := func(dir, name, text string) {
+			for _, sub := range []string{"objects", "refs", filepath.Dir(name)} {
+				w.must(os.MkdirAll(dir+"/"+sub, 0o755))
+			}
+			w.must(write(dir+"/"+name, text))
+		}
+		for i, name := range []string{"config", "config.worktree", "commondir", "hooks/pre-commit", "modules/a/config"} {
+			layOut(fmt.Sprint("live", i), name, "[core]\nfsmonitor = x\n")
+			w.cannotCreate(fmt.Sprint("live", i, "/HEAD"))
+		}
+
+		const inert = "[core]\nbare = true\n"
+		layOut("new/bare", "hooks/update.sample", "x")
+		held, err := os.Create("new/bare/config")
+		w.must(err)
+		_, err = held.WriteString(inert)
+		w.must(err)
+		w.must(write("new/bare/HEAD", "ref: refs/heads/main\n"))
+		_, err = held.WriteString("fsmonitor = late\n")
+		w.must(err)
+		w.holds("new/bare/config", inert)
+		w.cannotCreate("new/bare/hooks/update")
+		w.fails("move it from under its protection", unix.Rename("new", "moved"))
+		w.must(os.RemoveAll("new"))
+	}, "~/work")
+}
+
+func TestCommonNamesAreFreeWhereNothingLooksForThem(t *testing.T) {
+	w := newWorld(t)
+	w.files("src/library/a.go", "staged/LaunchAgents/x.plist", "node_modules/", "env/site-packages/p/")
+	w.job(func() {
+		w.must(unix.Rename("src/library", "library"))
+		w.must(os.Symlink("../library", "node_modules/library"))
+		w.must(os.MkdirAll("env/site-packages/p/.agents/skills", 0o755))
+		w.fails("with a launch agent in it", unix.Rename("staged", "src/Library"))
+		w.fails("out of its package", unix.Rename("env/site-packages/p", "p"))
+	}, "~/work")
 }
 
 func TestGitMayChangeOnlyInertSettings(t *testing.T) {

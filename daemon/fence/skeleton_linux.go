@@ -89,6 +89,7 @@ func (v *view) addPlaceholders() error {
 			path, isSetting := policy.Join(way, e.Name()), hidesSettings && e.Name()[0] == '.'
 			var err error
 			switch {
+			case e.Name() == ".git": // `go build` would take it for a repository, and fail on git's answer
 			case !isSetting && e.Type().IsRegular():
 				err = unix.Mknod(path, unix.S_IFREG, 0)
 			case !isSetting || e.IsDir() && v.policy.Decide(path).Key != policy.KeyUngranted:

@@ -89,7 +89,7 @@ func (v *view) apply(rule policy.Rule) error {
 // close covers a closed path inside a grant. The gate guards reading; a cover also stops running and looking.
 func (v *view) close(rule policy.Rule, around region) error {
 	switch {
-	case around.closed, around.real && !rule.Exists, v.isLink(rule.Path):
+	case around.closed, (around.real || rule.Private) && !rule.Exists, v.isLink(rule.Path):
 		return nil
 	case around.real && !rule.IsDir:
 		// A cover would make git take a plain file for changed.

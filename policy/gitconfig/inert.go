@@ -57,7 +57,7 @@ func inertKeys(section string, named bool) string {
 	switch section {
 	case "core":
 		return "repositoryformatversion filemode bare logallrefupdates symlinks ignorecase precomposeunicode " +
-			"autocrlf eol safecrlf quotepath abbrev compression sparsecheckout sparsecheckoutcone untrackedcache"
+			"autocrlf eol safecrlf quotepath abbrev compression sparsecheckout sparsecheckoutcone untrackedcache longpaths"
 	case "user", "author", "committer":
 		return "name email useconfigonly"
 	case "extensions":
@@ -76,6 +76,12 @@ func inertKeys(section string, named bool) string {
 		return "ff conflictstyle"
 	case "rebase":
 		return "autostash autosquash"
+	case "rerere":
+		return "enabled autoupdate"
+	case "diff":
+		return "renames renamelimit algorithm"
+	case "index":
+		return "sparse version"
 	case "commit", "tag":
 		return "gpgsign"
 	case "init":

@@ -74,9 +74,14 @@ func (w *writer) matchesBelow(r policy.Rule, dir string) (filters []filter) {
 	}
 	for _, p := range patterns {
 		if p.matchesEmpty() {
-			return []filter{w.path("subpath", dir)}
+			filters = []filter{w.path("subpath", dir)}
+			break
 		}
 		filters = append(filters, w.under(dir, p.regex(plainLetters)+orBelow))
+	}
+	if r.SparesGitLocks() && filters != nil {
+		gitLock := allOf(regex("/"+plainLetters(".git")+"/"), regex(plainLetters(".lock")+"$"))
+		return []filter{allOf(anyOf(filters...), not(gitLock))}
 	}
 	return filters
 }

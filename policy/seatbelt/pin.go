@@ -45,7 +45,7 @@ func Pinned(p *policy.Policy) []string {
 	}
 	for _, n := range p.Protected() {
 		for _, spelling := range n.Spellings() {
-			if slices.Contains(homeFolders, components(spelling)[0]) {
+			if slices.Contains(policy.HomeFolders, components(spelling)[0]) {
 				ends = append(ends, policy.Join(p.Home, spelling))
 			}
 		}

@@ -21,7 +21,7 @@ var (
 		"config", "commondir", ".git/worktrees/a", "x.sample", ".claude", ".Claude/settings.local.json", ".claude/skills", ".envrc",
 		".envrc.example", ".baſhrc", ".config", ".config/git", ".config/fish", ".local/share/systemd", "Library/LaunchAgents", ".mcp.json",
 	}
-	editorParts = []string{".vscode", ".vscode/tasks.json", ".idea", "node_modules/a/.vscode/tasks.json", "node_modules/.idea"}
+	editorParts = []string{".vscode", ".vscode/tasks.json", ".idea", "node_modules/a/.vscode/tasks.json", "node_modules/.idea", "site-packages/a/.agents"}
 	globs       = []string{
 		"*", "**", "*.lock", "**/*.lock", "**/a", "a/**", "*/b", "**/src/**/b", "{a,b/src}", "{a,{src,b}}/*", "[ab]", "[a-b]/x.*", "x?lock",
 		`\[id\]`, "**/żół*", "my *", "*+(c)*", "a/**/{b,*.lock}", `q"uo\\te`,

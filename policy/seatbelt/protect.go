@@ -17,10 +17,6 @@ const (
 	isSymlink filter = "(vnode-type SYMLINK)"
 )
 
-// homeFolders lead to protected names that only take effect in home. Elsewhere they are common folder names,
-// which a job must be able to make.
-var homeFolders = []string{"Library", ".config", ".local"}
-
 // namePatterns returns a protected name's patterns, in which ** is one or more folders, as globs.
 func namePatterns(n policy.Name) (patterns []pattern) {
 	for _, spelling := range n.Spellings() {
@@ -36,18 +32,21 @@ func (w *writer) protect() {
 		return
 	}
 	var names, folders, links []filter
+	packages := "/(" + strings.Join(policy.Packages, "|") + ")/"
 	for _, n := range w.policy.Protected() {
 		for _, p := range namePatterns(n) {
 			at := func(expression string) filter {
-				if n.Editor {
-					return allOf(regex(expression), not(regex("/node_modules/")))
+				if n.Shipped {
+					return allOf(regex(expression), not(regex(packages)))
 				}
 				return regex(expression)
 			}
-			names = append(names, covered(n, p, at))
+			if names = append(names, covered(n, p, at)); n.Shipped { // a folder of packages within the name lifts nothing
+				names = append(names, regex(p.regex(disguisedLetters)+"("+oneName+")*"+packages))
+			}
 			for _, way := range waysTo(p) {
 				leads := at(way.regex(disguisedLetters) + "$")
-				if links = append(links, leads); !slices.Contains(homeFolders, way[0]) && way[len(way)-1] != anyDepth {
+				if links = append(links, leads); !slices.Contains(policy.HomeFolders, way[0]) && way[len(way)-1] != anyDepth {
 					folders = append(folders, leads)
 				}
 			}
@@ -120,7 +119,7 @@ func (w *writer) aliased(n policy.Name, alias policy.Alias) (filters []filter) {
 		if slices.ContainsFunc(left, pattern.matchesEmpty) {
 			return []filter{w.path("subpath", alias.Target)}
 		}
-		if left = advance(append(left, namePatterns(n)...), name); n.Editor && name == "node_modules" {
+		if left = advance(append(left, namePatterns(n)...), name); n.Shipped && slices.Contains(policy.Packages, name) {
 			return nil
 		}
 	}

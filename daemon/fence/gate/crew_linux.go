@@ -41,7 +41,7 @@ type crew struct {
 	moved, removed time.Time // see recent
 	aliases        aliasSurvey
 	links          linkIndex
-	madeGit        map[inode]bool // config files and hooks folders of repositories that this run made
+	madeGit        map[inode]bool // config files and hooks folders that the gate made: true if for a new repository
 	sockets        ownSockets
 }
 

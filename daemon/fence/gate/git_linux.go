@@ -27,14 +27,40 @@ func (g *Gate) makeHooksFolder(c *call, at *place, create func(dir int) error) e
 	if err := create(at.dir); err != nil {
 		return err
 	}
-	return g.noteMade(at)
+	return g.noteMade(at, true)
 }
 
-func (g *Gate) noteMade(at *place) error {
+func (g *Gate) noteMade(at *place, isNew bool) error {
 	var st unix.Stat_t
 	err := unix.Fstatat(at.dir, at.name, &st, noFollow)
-	g.madeGit[inodeOf(&st)] = err == nil
+	g.madeGit[inodeOf(&st)] = isNew && err == nil
 	return err
+}
+
+// isBlankConfig spots the empty config with which libgit2 (in `cargo new`, say) starts a repository,
+// after its folders and before its HEAD.
+func (g *Gate) isBlankConfig(at *place, flags int) bool {
+	if len(g.madeGit) == 0 || at.name != "config" || flags&unix.O_TRUNC == 0 || g.Policy.Decide(at.path).Subject != policy.GitConfig {
+		return false
+	}
+	var st unix.Stat_t
+	has := func(name string) bool { return unix.Fstatat(at.dir, name, &st, noFollow) == nil }
+	return !has("HEAD") && has("description") && has("refs/tags") && has("hooks") && g.madeGit[inodeOf(&st)]
+}
+
+// makeBlankConfig gives the job a descriptor that cannot write. libgit2 only closes it, and goes on as git does.
+func (g *Gate) makeBlankConfig(c *call, at *place, flags int) error {
+	if !g.alone {
+		return errAlone
+	}
+	g.adoptUmask(c)
+	g.Journal.Create(at.path)
+	fd, err := unix.Openat(at.dir, at.name, exclusive|unix.O_RDONLY|unix.O_CLOEXEC, 0o664)
+	if err != nil {
+		return err
+	}
+	_ = g.noteMade(at, true) // if it is gone already, there is nothing to note
+	return g.listener.handOver(c, fd, flags)
 }
 
 // isConfigUpdate spots how git saves its settings: it renames config.lock onto config.
@@ -67,10 +93,7 @@ func (g *Gate) updateConfig(c *call, lock, config *place) error {
 		return err
 	}
 	g.forget(config)
-	if made {
-		err = g.noteMade(config)
-	}
-	return errors.Join(err, g.unlink(lock))
+	return errors.Join(g.noteMade(config, made), g.unlink(lock))
 }
 
 func (g *Gate) install(config *place, text []byte, mode uint32) error {
@@ -107,14 +130,17 @@ func readEntry(at *place) ([]byte, error) {
 }
 
 // isFileModeProbe performs the chmod with which `git init` learns whether modes work: it flips the owner's x bit on
-// its new config. If that failed, the repository would ignore executable bits for good.
+// the config that it has just saved. If that failed, the repository would ignore executable bits for good.
 func (g *Gate) isFileModeProbe(c *call, n name, mode uint32) bool {
 	if len(g.madeGit) == 0 || n.isFD {
 		return false
 	}
 	var at place
 	defer at.close()
-	return g.findFile(c, n, &at) == nil && at.is(unix.S_IFREG) && g.madeGit[inodeOf(&at.stat)] &&
-		g.Policy.Decide(at.path).Subject == policy.GitConfig &&
+	if g.findFile(c, n, &at) != nil {
+		return false
+	}
+	_, saved := g.madeGit[inodeOf(&at.stat)]
+	return saved && at.is(unix.S_IFREG) && g.Policy.Decide(at.path).Subject == policy.GitConfig &&
 		(at.stat.Mode&permissions^mode)&^unix.S_IXUSR == 0 && unix.Chmod(viaProc(at.file), mode) == nil
 }

@@ -25,6 +25,9 @@ func (g *Gate) makeEntry(c *call, at *place, v policy.Verdict, create func(dir i
 	if !isGrant(v) {
 		return create(at.dir)
 	}
+	if err := g.admitRepository(c, at); err != nil {
+		return err
+	}
 	g.Journal.Create(at.path)
 	if g.isMounted(at.path, v) {
 		return g.makeOnHost(at.path, create)

@@ -45,7 +45,13 @@ func (g *Gate) chmod(c *call, n name, argument uint64) error {
 	if g.isFileModeProbe(c, n, mode) {
 		return nil
 	}
+	const listable = unix.S_IRUSR | unix.S_IXUSR
 	return g.alter(c, "chmod", n, Journal.Retouch, func(at *place) error {
+		if mode&listable != listable {
+			if err := g.permitHiding(c, "chmod", at); err != nil {
+				return err
+			}
+		}
 		switch {
 		case n.isFD:
 			return unix.Fchmod(at.file, mode)
@@ -54,6 +60,16 @@ func (g *Gate) chmod(c *call, n name, argument uint64) error {
 		}
 		return unix.Chmod(viaProc(at.file), mode)
 	})
+}
+
+func (g *Gate) permitHiding(c *call, op string, at *place) error {
+	if at.is(unix.S_IFDIR) && !at.unnamed && isGrant(g.Policy.Decide(at.path)) {
+		g.learnAliases(g.Policy.Dir) // a change inside .git has not started the search
+		if v := g.Policy.DecideHiding(at.path); v.Access != policy.Write {
+			return g.refuse(c, op, at.path, v)
+		}
+	}
+	return nil
 }
 
 func (g *Gate) chown(c *call, n name, uid, gid int) error {
@@ -116,7 +132,16 @@ func (g *Gate) setAttribute(c *call, n name) error {
 	if err := c.readAll(c.args[2], value); err != nil {
 		return err
 	}
-	return g.alter(c, "xattr", n, Journal.Retouch, func(at *place) error { return unix.Setxattr(viaProc(at.file), key, value, c.int(4)) })
+	return g.alter(c, "xattr", n, Journal.Retouch, func(at *place) error {
+		// An access list sets the mode too. The owner's rights are in its first entry.
+		const ownerRights, listable = 6, 0o5
+		if key == "system.posix_acl_access" && len(value) > ownerRights && value[ownerRights]&listable != listable {
+			if err := g.permitHiding(c, "xattr", at); err != nil {
+				return err
+			}
+		}
+		return unix.Setxattr(viaProc(at.file), key, value, c.int(4))
+	})
 }
 
 func (g *Gate) removeAttribute(c *call, n name) error {

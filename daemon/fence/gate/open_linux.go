@@ -56,6 +56,8 @@ func (g *Gate) open(c *call, n name, flags int, mode uint64) error {
 		return g.openExisting(c, &at, flags)
 	case flags&unix.O_CREAT == 0:
 		return g.unreachable(c, "write", &at, unix.ENOENT)
+	case g.isBlankConfig(&at, flags):
+		return g.makeBlankConfig(c, &at, flags)
 	}
 	return g.create(c, &at, flags, mode)
 }

@@ -22,7 +22,9 @@ func (g *Gate) openToRead(c *call, at *place, findErr error, flags int) error {
 		return errContinue
 	case findErr != nil:
 		return findErr
-	case at.exists && at.slash && !at.is(unix.S_IFDIR):
+	case !at.exists: // not left to the open: a closed file could have been saved by then
+		return unix.ENOENT
+	case at.slash && !at.is(unix.S_IFDIR):
 		return unix.ENOTDIR
 	case at.path == "/dev/tty":
 		return g.openTerminal(c, flags)

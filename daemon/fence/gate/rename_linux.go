@@ -3,6 +3,7 @@ package gate
 import (
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -50,6 +51,9 @@ func (g *Gate) rename(c *call, source, target name, flags int) error {
 	case !isGrant(fromVerdict), !isGrant(toVerdict), g.isMounted(from.path, fromVerdict), g.isMounted(to.path, toVerdict):
 		return unix.EXDEV // `mv` then copies
 	}
+	if err := g.admitRepository(c, &to); err != nil {
+		return err
+	}
 	g.links.moved = true
 	return g.Journal.Rename(from.path, to.path, exchange, func() error { return g.move(&from, &to, uint(flags)) })
 }
@@ -93,6 +97,8 @@ func (g *Gate) permitContents(c *call, from, to string) error {
 		old, moved := policy.Join(from, e.Name()), policy.Join(to, e.Name())
 		before, after := g.decide(old, e.Type()), g.decide(moved, e.Type())
 		switch {
+		case strings.EqualFold(e.Name(), "HEAD") && isGrant(after) && policy.IsUnnamedRepository(from, ""):
+			return g.refuse(c, "rename", from, ofRepository)
 		case before.Access == policy.Write && after.Access == policy.Write && !g.isMounted(old, before):
 		case before == after && g.movesHarmlessly(e, old, moved, before):
 		case after.Access != policy.Write && before.Access == policy.Write:

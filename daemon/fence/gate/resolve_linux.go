@@ -181,10 +181,8 @@ func (g *Gate) walk(c *call, rest string, follow following, at *place) (string, 
 			continue
 		}
 		next := path.Join(current, name)
-		if current == "/proc" {
-			if tid, err := strconv.Atoi(name); err == nil && isGateThread(tid) {
-				return next, unix.EACCES
-			}
+		if isOfGate(next) {
+			return next, unix.EACCES
 		}
 		if rest == "" && !follow.applies(at) && name != "." && name != ".." {
 			return next, nil
@@ -212,6 +210,17 @@ func (g *Gate) walk(c *call, rest string, follow following, at *place) (string, 
 		rest = target + "/" + rest
 	}
 	return current, nil
+}
+
+// isOfGate reports whether a resolved path lies in the gate's own part of /proc, all of which is open to the gate.
+func isOfGate(path string) bool {
+	rest, inProc := strings.CutPrefix(path, "/proc/")
+	if !inProc {
+		return false
+	}
+	first, _, _ := strings.Cut(rest, "/")
+	tid, err := strconv.Atoi(first)
+	return err == nil && isGateThread(tid)
 }
 
 // linkTarget reads a symlink as the caller would see it. EINVAL means that the entry is something else.

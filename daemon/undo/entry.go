@@ -73,7 +73,7 @@ type Group struct {
 	Kind       string
 	Path, From string // of the one entry, or of the folder that they share; From is for a rename
 	IsFolder   bool
-	InPart     bool // the folder itself stays
+	InPart     bool // the folder stays, or has a line of its own
 	Count      int
 }
 
@@ -85,7 +85,7 @@ func (m *Manifest) Groups(entries []Entry) []Group {
 		g := Group{Kind: e.Kind, Path: m.wholeFolder(e.Path())}
 		g.IsFolder = g.Path != e.Path() || e.New.After.IsDir() || e.Old.Before.IsDir()
 		if c := m.find(g.Path); g.Path != e.Path() {
-			g.InPart = c == nil || c.Before.IsDir() == c.After.IsDir()
+			g.InPart = c == nil || c.Before.Exists() && c.After.Exists()
 		}
 		if e.Kind == Renamed {
 			g.From = m.wholeFolder(e.Old.Path)

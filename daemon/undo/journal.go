@@ -22,6 +22,7 @@ type Journal struct {
 	room    int64 // bytes that may still be saved
 	log     *journalLog
 	shelf   shelf
+	recent  recentFolder
 	records int
 	stopped bool
 	linked  bool // the run has given an older file another name
@@ -61,6 +62,9 @@ func (j *Journal) Retouch(path string) { j.alter(path) }
 // Remove announces an unlink or, with dir, an rmdir. It reports whether it has removed the file itself, by moving it
 // into the store.
 func (j *Journal) Remove(path string, dir bool) (removed bool) {
+	if dir {
+		j.recent.forget()
+	}
 	if j.stopped {
 		return false
 	}
@@ -77,6 +81,7 @@ func (j *Journal) Remove(path string, dir bool) (removed bool) {
 
 // Rename carries out a rename, or an exchange, by calling do, and returns what do returns.
 func (j *Journal) Rename(from, to string, exchange bool, do func() error) error {
+	j.recent.forget()
 	if j.stopped || j.find(from, false).isAllOwn() && j.find(to, false).isAllOwn() {
 		return do()
 	}
@@ -105,6 +110,7 @@ func (j *Journal) Rename(from, to string, exchange bool, do func() error) error 
 
 // Close ends the journal. A journal that is never closed loses nothing.
 func (j *Journal) Close() {
+	j.recent.forget()
 	if j.log != nil {
 		close(j.log.closed)
 		_ = j.log.file.Close()
@@ -166,20 +172,20 @@ func (j *Journal) alter(path string) *original {
 // takeNew is Remove's common case in the fewest system calls: an untouched file with one name.
 func (j *Journal) takeNew(path string, n *node) (taken bool) {
 	dir, name := split(path)
-	// Not forced: where the job may not remove a file, neither may the journal.
-	_ = j.tryIn(dir, func(fd int) error {
-		s, err := statAt(fd, name)
-		if err != nil || !s.IsFile() || s.Links > 1 || j.sibling(&s) != nil || s.Size > j.room {
-			return err
+	fd, err := j.recent.open(j.realFS, dir) // Not forced: where the job may not remove a file, neither may the journal.
+	if err != nil {
+		return false
+	}
+	s, err := statAt(fd, name)
+	if err != nil || !s.IsFile() || s.Links > 1 || j.sibling(&s) != nil || s.Size > j.room {
+		return false
+	}
+	if j.write(&record{kind: recordOriginal, path: path, state: s, content: saved}) {
+		j.room -= s.Size
+		if taken = j.shelve(fd, name, n.was, unix.Renameat) == nil; !taken {
+			j.discard(n.was, untouched)
 		}
-		if j.write(&record{kind: recordOriginal, path: path, state: s, content: saved}) {
-			j.room -= s.Size
-			if taken = j.shelve(fd, name, n.was, unix.Renameat) == nil; !taken {
-				j.discard(n.was, untouched)
-			}
-		}
-		return nil
-	})
+	}
 	return taken
 }
 

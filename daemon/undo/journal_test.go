@@ -269,3 +269,19 @@ func BenchmarkCreate(b *testing.B) {
 		}
 	})
 }
+
+func TestRemovalsFollowAFolderThatIsReplaced(t *testing.T) {
+	b := startJob(t, newWork(t, "d/a", "1", "d/b", "2", "d/c", "3", "e/b", "4"))
+	must(t, b.remove("d/a", false))
+	must(t, b.rename("d", "old"))
+	must(t, b.rename("e", "d"))
+	must(t, b.remove("d/b", false))
+	wantContent(t, b.path("old/b"), "2")
+
+	must(t, os.Rename(b.path("d"), b.path("e"))) // the user's doing
+	put(t, b.path("e/c"), "5")
+	put(t, b.path("d/c"), "6")
+	time.Sleep(2 * recentFor)
+	must(t, b.remove("d/c", false))
+	wantContent(t, b.path("e/c"), "5")
+}

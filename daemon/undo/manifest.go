@@ -81,7 +81,11 @@ func (m *Manifest) State() string {
 }
 
 func (m *Manifest) encode() []byte {
-	e := encoder{buf: make([]byte, 0, 200*len(m.Changes))}
+	size := 0
+	for _, c := range m.Changes {
+		size += len(c.Path) + len(c.newContent) + 120
+	}
+	e := encoder{buf: make([]byte, 0, size)}
 	e.header(manifestFile).num(int64(len(m.Changes))).flag(m.Incomplete).end()
 	for _, c := range m.Changes {
 		e.text(c.Path).state(&c.Before).state(&c.After).text(c.At).flag(c.Lost).flag(c.Late)

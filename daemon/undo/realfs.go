@@ -172,14 +172,18 @@ type dirEntry struct {
 
 // list returns what a folder holds, by name.
 func (d realFS) list(dir string) (entries []dirEntry, err error) {
-	err = d.in(dir, func(fd int) error {
-		names, err := readNames(fd)
+	err = d.in(dir, listInto(&entries))
+	return entries, pathError("list", dir, err)
+}
+
+func listInto(entries *[]dirEntry) func(dir int) error {
+	return func(dir int) error {
+		names, err := readNames(dir)
 		if err == nil {
-			entries, err = statAll(fd, names)
+			*entries, err = statAll(dir, names)
 		}
 		return err
-	})
-	return entries, pathError("list", dir, err)
+	}
 }
 
 func readNames(dir int) (names []string, err error) {

@@ -10,6 +10,7 @@ type survey struct {
 	*session
 	*ledger
 	changes    map[string]*Change
+	listings   map[string][]dirEntry // read ahead
 	incomplete bool
 }
 
@@ -23,7 +24,7 @@ func (s *survey) change(path string) *Change {
 }
 
 func (s *survey) run() {
-	s.changes = make(map[string]*Change, len(s.before))
+	s.changes, s.listings = make(map[string]*Change, len(s.before)), map[string][]dirEntry{}
 	for path, o := range s.before {
 		s.change(path).Before = o.State
 	}
@@ -35,7 +36,7 @@ func (s *survey) enter(path string, n *node) {
 	var entries []dirEntry
 	var err error
 	if n.origin != path {
-		entries, err = s.list(path)
+		entries, err = s.listAhead(path)
 	} else if len(n.children) > 0 {
 		err = s.in(path, func(fd int) (err error) {
 			entries, err = statAll(fd, slices.Collect(maps.Keys(n.children)))
@@ -55,6 +56,19 @@ func (s *survey) enter(path string, n *node) {
 		}
 		s.visit(child(path, e.name), c, &e.State)
 	}
+}
+
+// listAhead is list for a folder whose whole tree is going to be visited.
+func (s *survey) listAhead(path string) ([]dirEntry, error) {
+	if _, known := s.listings[path]; !known {
+		maps.Copy(s.listings, s.listTree(path, s.skipped))
+	}
+	entries, known := s.listings[path]
+	if !known {
+		return s.list(path)
+	}
+	delete(s.listings, path)
+	return entries, nil
 }
 
 func (s *survey) visit(path string, n *node, now *State) {

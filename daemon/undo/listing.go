@@ -1,0 +1,45 @@
+package undo
+
+import (
+	"runtime"
+	"sync"
+)
+
+// listTree lists a folder and those below it on several cores, by path. It leaves out what is skipped, and what it
+// cannot list as it stands: modes are only ever widened one at a time.
+func (d realFS) listTree(root string, skipped map[string]bool) map[string][]dirEntry {
+	var (
+		mu       sync.Mutex
+		listings = map[string][]dirEntry{}
+		helpers  sync.WaitGroup
+		idle     = make(chan struct{}, 2*min(runtime.GOMAXPROCS(0), 8))
+		walk     func(dir string)
+	)
+	walk = func(dir string) {
+		var entries []dirEntry
+		if d.tryIn(dir, listInto(&entries)) != nil {
+			return
+		}
+		mu.Lock()
+		listings[dir] = entries
+		mu.Unlock()
+		for i := range entries {
+			if !entries[i].IsDir() {
+				continue
+			}
+			path := child(dir, entries[i].name)
+			if skipped[path] {
+				continue
+			}
+			select {
+			case idle <- struct{}{}:
+				helpers.Go(func() { walk(path); <-idle })
+			default:
+				walk(path)
+			}
+		}
+	}
+	walk(root)
+	helpers.Wait()
+	return listings
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -143,4 +144,34 @@ func (g *Gate) isFileModeProbe(c *call, n name, mode uint32) bool {
 	_, saved := g.madeGit[inodeOf(&at.stat)]
 	return saved && at.is(unix.S_IFREG) && g.Policy.Decide(at.path).Subject == policy.GitConfig &&
 		(at.stat.Mode&permissions^mode)&^unix.S_IXUSR == 0 && unix.Chmod(viaProc(at.file), mode) == nil
+}
+
+// isOfHiddenWorktree spots git's files for a linked worktree that it wrongly takes for deleted. The policy shows the
+// job the worktrees of a repository at the top of a grant; those of a deeper one are not known at launch.
+func (g *Gate) isOfHiddenWorktree(target string) bool {
+	const worktrees = ".git/worktrees/"
+	repository, rest, found := strings.Cut(target, worktrees)
+	if !found || strings.HasSuffix(rest, ".lock") {
+		return false
+	}
+	name, _, _ := strings.Cut(rest, "/")
+	gitDir := repository + worktrees + name
+	var at place
+	defer at.close()
+	if g.settle(&at, gitDir+"/gitdir") != nil || !at.is(unix.S_IFREG) {
+		return false
+	}
+	text, _ := readEntry(&at) // without it git has no worktree there either
+	pointer := strings.TrimSpace(string(text))
+	if !path.IsAbs(pointer) {
+		pointer = path.Join(gitDir, pointer)
+	}
+	if path.Base(pointer) != ".git" || unix.Access(pointer, unix.F_OK) == nil {
+		return false
+	}
+	fd, _, err := g.onHost(pointer)
+	if err == nil {
+		closeFD(fd)
+	}
+	return err == nil
 }

@@ -52,7 +52,8 @@ func (g *Gate) isDormant(after *policy.Policy, repository, dir string, made *[]s
 			continue // not the job's work
 		}
 		if after.DecideEntry(entry, e.Type()).Access != policy.Write {
-			if dir != repository || !(e.Name() == "hooks" && e.IsDir() || e.Name() == "config" && e.Type().IsRegular()) {
+			usual := e.Name() == "hooks" && e.IsDir() || e.Name() == "config" && e.Type().IsRegular()
+			if dir != repository || !usual {
 				return false
 			}
 			*made = append(*made, entry)

@@ -16,7 +16,7 @@ mkdir -p /proc /dev /tmp /var/tmp
 mount -t proc proc /proc
 mount -t devtmpfs dev /dev
 for module in $modules; do insmod /modules/\$module.ko; done
-mount -t ext4 /dev/vda /var/tmp
+mount -t ext4 /dev/vda /var/tmp || poweroff -f
 mount -t tmpfs tmp /tmp
 chmod 755 /
 chmod 1777 /var/tmp

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"net"
 	"slices"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"svc/daemon/event"
+	"svc/daemon/job"
 	"svc/daemon/store"
 	"svc/policy"
 )
@@ -52,7 +54,11 @@ func (a *attempt) countDenials() {
 		return repeat || a.isHarmless(d)
 	})
 	a.warn("state_failed", a.Store.UpdateJob(a.Job.Name, func(state *store.JobState) {
-		a.record.NewDenials = state.NoteDenials(a.Job.Digest, notable)
+		digest := a.Job.Digest
+		if a.Job.Exec && !job.IsExecName(a.Job.Name) { // flags on top of a job are no edit of its file
+			digest = cmp.Or(state.TracedDigest, digest)
+		}
+		a.record.NewDenials = state.NoteDenials(digest, notable)
 		if !a.Job.Exec {
 			state.TracedDigest = a.Job.Digest
 		}

@@ -151,6 +151,7 @@ func namesIn(folder string) ([]string, error) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names) // a-b.toml comes before a.toml, but a before a-b
 	return names, nil
 }
 

@@ -48,7 +48,7 @@ func (s source) readAll(began time.Time) ([]*Job, error) {
 		if _, changing := s.unfinished[j.Name]; changing {
 			j.Past, j.slots = readPast(s.records, j.Name, j.Recent), slots{}
 			j.stamps = pastStamps{disk.UnknownStamp}
-		} else if j.stamps[0] == disk.UnknownStamp || j.stamps != folders.stampPast(j.Name, j.Last.ID) {
+		} else if !folders.stillHas(j.stamps, j.Name, j.Last.ID) {
 			j.Past, j.slots = readPast(s.records, j.Name, j.Recent), slots{}
 			if j.stamps = folders.stampPast(j.Name, j.Last.ID); j.stamps.settledBy(began) {
 				saving.Add(readCost)

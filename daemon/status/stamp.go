@@ -51,6 +51,13 @@ func (f folder) stampPast(name, lastID string) pastStamps {
 	return stamps
 }
 
+// stillHas is stampPast for comparing. A state file that was missing needs no look: its coming changes the folder.
+func (f folder) stillHas(p pastStamps, name, lastID string) bool {
+	return p[0] != disk.UnknownStamp && p[0] == f.stamp(name) &&
+		(p[1] == disk.Stamp{} || p[1] == f.stamp(name+"/"+store.StateFile)) &&
+		(lastID == "" || p[2] == f.stamp(name+"/"+lastID+"/"+store.RecordFile))
+}
+
 func (p pastStamps) settledBy(moment time.Time) bool {
 	return p[0].SettledBy(moment) && p[1].SettledBy(moment) && p[2].SettledBy(moment)
 }

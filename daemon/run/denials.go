@@ -41,7 +41,10 @@ func (a *attempt) isHarmless(d event.Denial) bool {
 
 // countDenials records what was tried, and how much of it the job had not tried before.
 func (a *attempt) countDenials() {
-	a.record.Suspects, a.record.Denials = new(int(a.suspects.Load())), a.denials.Distinct()
+	live := a.proved.Load() != nil // else only a clone was made, neither watched nor traced
+	if a.record.Denials = a.denials.Distinct(); live {
+		a.record.Suspects = new(int(a.suspects.Load()))
+	}
 	if !a.denialsUnknown {
 		a.record.Denied = new(a.denials.Total())
 	}
@@ -59,7 +62,7 @@ func (a *attempt) countDenials() {
 			digest = cmp.Or(state.TracedDigest, digest)
 		}
 		a.record.NewDenials = state.NoteDenials(digest, notable)
-		if !a.Job.Exec {
+		if live && !a.Job.Exec {
 			state.TracedDigest = a.Job.Digest
 		}
 	}))

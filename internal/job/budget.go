@@ -37,18 +37,19 @@ func price() kind[spend.Price] {
 }
 
 func priceKeys(p *spend.Price) table {
+	optional := pointerTo(rate())
 	return table{
 		newKey("input", rate(), &p.Input, "US dollars per million tokens of input."),
 		newKey("output", rate(), &p.Output, "The same for output, reasoning included."),
-		newKey("cache_read", rate(), &p.CacheRead, "The same for input read from the cache. By default, input."),
-		newKey("cache_write", rate(), &p.CacheWrite, "The same for input written to the cache. By default, input."),
-		newKey("cache_write_long", rate(), &p.CacheWriteLong,
+		newKey("cache_read", optional, &p.CacheRead, "The same for input read from the cache. By default, input."),
+		newKey("cache_write", optional, &p.CacheWrite, "The same for input written to the cache. By default, input."),
+		newKey("cache_write_long", optional, &p.CacheWriteLong,
 			"The same for a cache that lasts an hour or more. By default, cache_write."),
-		newKey("fast", rate(), &p.Fast, "The factor for fast mode.").byDefault(2),
+		newKey("fast", optional, &p.Fast, "The factor for fast mode.").byDefault(2),
 		tableKey("long_prompt", table{
 			newKey("above", integer(1, 1e9), &p.LongPrompt.Above, "The most tokens of a prompt at the usual rates."),
-			newKey("input", rate(), &p.LongPrompt.Input, "The factor on the input and cache rates."),
-			newKey("output", rate(), &p.LongPrompt.Output, "The factor on the output rate."),
+			newKey("input", optional, &p.LongPrompt.Input, "The factor on the input and cache rates."),
+			newKey("output", optional, &p.LongPrompt.Output, "The factor on the output rate."),
 		}, "What a call with a long prompt costs more."),
 	}
 }

@@ -2,7 +2,6 @@
 package spend
 
 import (
-	"cmp"
 	"strings"
 	"sync"
 
@@ -39,31 +38,38 @@ type Call struct {
 	Estimated bool // the API did not say, or not to the end
 }
 
-// Price is one model's rates, in US dollars per million tokens. A cache rate that is zero is the input rate.
+// Price is one model's rates, in US dollars per million tokens. A rate that is nil has its default.
 type Price struct {
 	Input          float64    `toml:"input"`
 	Output         float64    `toml:"output"`
-	CacheRead      float64    `toml:"cache_read"`
-	CacheWrite     float64    `toml:"cache_write"`
-	CacheWriteLong float64    `toml:"cache_write_long"`
-	Fast           float64    `toml:"fast"` // the factor for fast mode; zero is defaultFast
+	CacheRead      *float64   `toml:"cache_read"`
+	CacheWrite     *float64   `toml:"cache_write"`
+	CacheWriteLong *float64   `toml:"cache_write_long"`
+	Fast           *float64   `toml:"fast"` // the factor for fast mode
 	LongPrompt     LongPrompt `toml:"long_prompt"`
 }
 
 // LongPrompt holds the factors on all rates of a call whose prompt has more than Above tokens.
 type LongPrompt struct {
-	Above  int     `toml:"above"`
-	Input  float64 `toml:"input"`
-	Output float64 `toml:"output"`
+	Above  int      `toml:"above"`
+	Input  *float64 `toml:"input"`
+	Output *float64 `toml:"output"`
 }
 
 const defaultFast = 2
 
+func orDefault(rate *float64, fallback float64) float64 {
+	if rate == nil {
+		return fallback
+	}
+	return *rate
+}
+
 // Of returns the cost of tokens at the standard rates.
 func (p Price) Of(u Usage) float64 {
-	write := cmp.Or(p.CacheWrite, p.Input)
-	return (float64(u.Input)*p.Input + float64(u.CacheRead)*cmp.Or(p.CacheRead, p.Input) +
-		float64(u.CacheWrite)*write + float64(u.CacheWriteLong)*cmp.Or(p.CacheWriteLong, write) +
+	write := orDefault(p.CacheWrite, p.Input)
+	return (float64(u.Input)*p.Input + float64(u.CacheRead)*orDefault(p.CacheRead, p.Input) +
+		float64(u.CacheWrite)*write + float64(u.CacheWriteLong)*orDefault(p.CacheWriteLong, write) +
 		float64(u.Output)*p.Output) / 1e6
 }
 
@@ -121,7 +127,7 @@ func (p Prices) Cost(c Call) *float64 {
 	prompt.Output = 0
 	cost := price.Of(c.Usage)
 	if long := price.LongPrompt; long.Above > 0 && prompt.Tokens() > int64(long.Above) {
-		cost = price.Of(prompt)*cmp.Or(long.Input, 1) + price.Of(output)*cmp.Or(long.Output, 1)
+		cost = price.Of(prompt)*orDefault(long.Input, 1) + price.Of(output)*orDefault(long.Output, 1)
 	}
 	factor, known := price.factor(c.Tier)
 	if !known {
@@ -137,7 +143,7 @@ func (p Price) factor(tier string) (factor float64, known bool) {
 	case "flex":
 		return 0.5, true
 	case "fast", "priority":
-		return cmp.Or(p.Fast, defaultFast), true
+		return orDefault(p.Fast, defaultFast), true
 	}
 	return 0, false
 }
@@ -153,13 +159,15 @@ func (c Call) Name() string {
 // Highest returns the highest known rate for each kind of token.
 func (p Prices) Highest() Price {
 	var top Price
+	var read, write, writeLong float64
 	for _, prices := range []Prices{p, builtInPrices()} {
 		for _, price := range prices {
 			top.Input, top.Output = max(top.Input, price.Input), max(top.Output, price.Output)
-			top.CacheRead = max(top.CacheRead, price.CacheRead)
-			top.CacheWrite = max(top.CacheWrite, price.CacheWrite, price.Input)
-			top.CacheWriteLong = max(top.CacheWriteLong, price.CacheWriteLong, top.CacheWrite)
+			read = max(read, orDefault(price.CacheRead, 0))
+			write = max(write, orDefault(price.CacheWrite, 0), price.Input)
+			writeLong = max(writeLong, orDefault(price.CacheWriteLong, 0), write)
 		}
 	}
+	top.CacheRead, top.CacheWrite, top.CacheWriteLong = &read, &write, &writeLong
 	return top
 }

@@ -98,6 +98,16 @@ func firstDenial(t *testing.T, e *Editor, attempts []denial.Denial) (denial.Deni
 	return attempts[max(i, 0)], i >= 0
 }
 
+// isInReadOnlyPart reports whether an entry of read inside a grant of write refuses d. No earlier round can know
+// that the job needs to change that part.
+func isInReadOnlyPart(t *testing.T, e *Editor, d denial.Denial) bool {
+	t.Helper()
+	_, fence, err := e.Resolve(e.Job)
+	must(t, err)
+	verdict := fence.Decide(resolved(d.Path))
+	return verdict.Key == policy.KeyRead && fence.Decide(filepath.Dir(verdict.Subject)).IsGrant()
+}
+
 func (e *Editor) proposeFor(t *testing.T, denials ...denial.Denial) Proposal {
 	t.Helper()
 	must(t, e.Store.UpdateJob("j", func(state *store.JobState) { state.NoteDenials(e.Job.Digest, denials) }))
@@ -127,7 +137,7 @@ func TestAJobWorksWithinTwoRoundsForEachPlace(t *testing.T) {
 				if !stopped {
 					break
 				}
-				if round == 2 {
+				if round > 2 || (round == 2 && !isInReadOnlyPart(t, e, d)) {
 					t.Fatalf("seed %d: %q is still refused %+v under\n%s", seed, places[i], d, e.Text)
 				}
 				must(t, e.Grant(e.proposeFor(t, d).Grants))

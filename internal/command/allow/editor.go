@@ -57,7 +57,7 @@ func (e *Editor) Propose(all bool) (Proposal, error) {
 	}
 	proposal := Propose(in)
 	for i, g := range proposal.Grants {
-		proposal.Grants[i].Replaces = overruling(e.Job, plan, fence, g)
+		proposal.Grants[i].Replaces = overruling(e.Job, plan, g)
 	}
 	return e.verify(proposal), nil
 }

@@ -12,24 +12,28 @@ import (
 )
 
 // overruling returns the entries of a job's read list that would keep a new grant of write from working, since the
-// more specific rule wins, and on a tie the stricter one. An entry that narrows a place which is writable already is
-// meant to do that, and stays unless the grant is for it. A passage to the grant has done its work, and goes too.
-func overruling(j *job.Job, plan *job.Plan, fence *policy.Policy, g Grant) (entries []string) {
+// more specific rule wins, and on a tie the stricter one. An entry inside the grant keeps that part read-only, and
+// stays unless the job was refused a change there. A passage to the grant has done its work, and goes too.
+func overruling(j *job.Job, plan *job.Plan, g Grant) (entries []string) {
 	if !g.isPath() {
 		return nil
 	}
 	granted := resolved(g.Value)
 	for i, path := range ownFence(plan).Read {
 		path = resolved(path)
-		isNeeded := path == granted ||
-			slices.ContainsFunc(g.Denials, func(d denial.Denial) bool { return fsx.Within(resolved(d.Path), path) })
-		narrows := fence.Decide(filepath.Dir(path)).IsGrant()
+		isInTheWay := path == granted || slices.ContainsFunc(g.Denials, func(d denial.Denial) bool {
+			return isChange(d) && fsx.Within(resolved(d.Path), path)
+		})
 		isSpentPassage := filepath.Base(path) == passageName && fsx.Within(granted, filepath.Dir(path))
-		if isSpentPassage || (g.Key == KeyWrite && fsx.Within(path, granted) && (isNeeded || !narrows)) {
+		if isSpentPassage || (g.Key == KeyWrite && fsx.Within(path, granted) && isInTheWay) {
 			entries = append(entries, j.Fence.Read[i])
 		}
 	}
 	return entries
+}
+
+func isChange(d denial.Denial) bool {
+	return filepath.IsAbs(d.Path) && d.Op != denial.Read && d.Op != denial.Connect && !isNeedlessMkdir(d)
 }
 
 // ownFence returns the lists of the job's own file, expanded entry by entry.
@@ -54,13 +58,18 @@ func resolved(path string) string {
 // and those that it took out.
 func (e *Editor) MakeWritable(text []byte, writes []string) (_ []byte, replaced []string, err error) {
 	changed, changedPlan, _, changedErr := e.resolveText(text)
-	plan, fence, err := e.Resolve(e.Job)
+	plan, _, err := e.Resolve(e.Job)
 	if err != nil || changedErr != nil {
 		return text, nil, nil // saving it says what is wrong
 	}
+	state, err := e.Store.JobState(e.Job.Name)
+	if err != nil {
+		return nil, nil, err
+	}
 	for i, path := range ownFence(changedPlan).Write {
 		if slices.Contains(writes, changed.Fence.Write[i]) {
-			replaced = append(replaced, overruling(e.Job, plan, fence, Grant{Key: KeyWrite, Value: path})...)
+			g := Grant{Key: KeyWrite, Value: path, Denials: state.NewDenials}
+			replaced = append(replaced, overruling(e.Job, plan, g)...)
 		}
 	}
 	replaced = slices.Compact(slices.Sorted(slices.Values(replaced)))

@@ -206,13 +206,8 @@ func (r *Runner) SettleWork(ctx context.Context, name string, w *work.Work, bran
 	if err := r.Store.Amend(name, id, note); err != nil {
 		return err
 	}
-	log := runLog{events: r.Events, job: name, id: id}
-	log.warn("cleanup_failed", r.UnpinWork(ctx, name, w))
-	if err := errors.Join(r.Store.UnmarkWork(name, id), w.Discard(outcome == store.WorkKept)); err != nil {
+	if err := r.freeWork(ctx, name, w, outcome); err != nil || outcome == store.WorkKept {
 		return err
-	}
-	if outcome == store.WorkKept {
-		return nil
 	}
 	c, err := r.holdClone(name, w.Clone.ID)
 	if err != nil {
@@ -223,6 +218,12 @@ func (r *Runner) SettleWork(ctx context.Context, name string, w *work.Work, bran
 		return nil
 	}
 	return c.remove()
+}
+
+func (r *Runner) freeWork(ctx context.Context, name string, w *work.Work, outcome store.Work) error {
+	log := runLog{events: r.Events, job: name, id: w.RunID()}
+	log.warn("cleanup_failed", r.UnpinWork(ctx, name, w))
+	return errors.Join(r.Store.UnmarkWork(name, w.RunID()), w.Discard(outcome == store.WorkKept))
 }
 
 // settleArrived marks as kept the work of a job's earlier runs that the user's own branches have by now.
@@ -249,7 +250,11 @@ func (r *Runner) settleArrived(ctx context.Context, name string, clone work.Clon
 	})
 	waiting = slices.DeleteFunc(waiting, func(w *work.Work) bool { return arrived[w] == "" })
 	for _, w := range waiting[max(len(waiting)-mostAtOnce, 0):] {
-		err = errors.Join(err, r.SettleWork(ctx, name, w, arrived[w]))
+		failure := r.Store.NoteArrival(name, w.RunID(), arrived[w])
+		if failure == nil {
+			failure = r.freeWork(ctx, name, w, store.WorkKept)
+		}
+		err = errors.Join(err, failure)
 	}
 	return err
 }

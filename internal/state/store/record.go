@@ -151,6 +151,10 @@ func appendEnd(file *os.File, run *Run) error {
 
 // Amend changes the record of a run that has ended.
 func (s *Store) Amend(job, id string, change func(*Run)) error {
+	return s.amend(job, id, change, (*Run).interest)
+}
+
+func (s *Store) amend(job, id string, change func(*Run), interest func(*Run) Interest) error {
 	lock, err := s.lockJob(job)
 	if err != nil {
 		return cannotRecord(job, err)
@@ -168,7 +172,7 @@ func (s *Store) Amend(job, id string, change func(*Run)) error {
 	err = s.rewrite(&run)
 	// Keeping, dropping or undoing a run reviews it. Work that is saved late brings it back for review.
 	if decided := run.Work != before.Work || (run.Undone && !before.Undone); err == nil && decided {
-		err = s.markForReview(&run)
+		err = s.mark(&run, interest(&run))
 	}
 	if err != nil {
 		return cannotRecord(job, err)

@@ -49,8 +49,10 @@ func (r *Run) interest() Interest {
 }
 
 // markForReview gives a run the mark that its record calls for, in place of any other.
-func (s *Store) markForReview(run *Run) error {
-	paths, wanted := s.runPaths(run.Job, run.ID), run.interest()
+func (s *Store) markForReview(run *Run) error { return s.mark(run, run.interest()) }
+
+func (s *Store) mark(run *Run, wanted Interest) error {
+	paths := s.runPaths(run.Job, run.ID)
 	if wanted != "" {
 		err := os.Link(paths.Record(), paths.ReviewMark(string(wanted)))
 		if err != nil && !errors.Is(err, fs.ErrExist) {

@@ -29,6 +29,17 @@ func (s *Store) UnmarkWork(job, id string) error {
 	return nil
 }
 
+// NoteArrival records a run's work as kept, because a branch of the user's has come to hold it. That was nobody's
+// decision, so the run waits for review like one that had no work to keep.
+func (s *Store) NoteArrival(job, id, branch string) error {
+	keep := func(run *Run) { run.Work, run.Branch = WorkKept, branch }
+	return s.amend(job, id, keep, func(run *Run) Interest {
+		undecided := *run
+		undecided.Work = ""
+		return undecided.interest()
+	})
+}
+
 // WaitingWork returns the job's runs whose work is neither kept nor dropped, newest first, and the disk that it takes.
 func (s *Store) WaitingWork(job string) (ids []string, bytes int64, err error) {
 	ids, err = s.RunIDs(job)

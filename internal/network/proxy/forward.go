@@ -75,6 +75,8 @@ func (f *forwarder) forward(w http.ResponseWriter, r *http.Request, t *target, s
 	}
 	if f.config.Meter != nil && mayUseModel(r, t) {
 		reverse.Transport = f.metered
+	} else if secure {
+		reverse.Transport = prefetchingTransport{f.transport}
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	w.Header()["Content-Type"] = nil // or net/http guesses one

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"io"
 	"io/fs"
@@ -33,15 +34,30 @@ func RefusedTools(root *os.Root, folder string, since time.Time) map[string]int 
 		if file, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
 			defer file.Close()
 			unread.R = file
-			countRefusals(&unread, since, refused)
+			if size, found := searchForRefusal(&unread); found {
+				countRefusals(io.NewSectionReader(file, 0, size), since, refused)
+			}
 		}
 		return nil
 	})
 	return refused
 }
 
+const longestLine = 16 << 20
+
+// searchForRefusal spares most sessions the parsing, which is far slower. It returns how much it has read.
+func searchForRefusal(session *io.LimitedReader) (size int64, found bool) {
+	size = session.N
+	lines := bufio.NewScanner(session)
+	lines.Buffer(make([]byte, 64<<10), longestLine)
+	for lines.Scan() {
+		found = found || bytes.Contains(lines.Bytes(), []byte(`"reject"`))
+	}
+	return size - session.N, found
+}
+
 func countRefusals(session io.Reader, since time.Time, refused map[string]int) {
-	const longestLine, mostTools, longestName = 16 << 20, 20, 100
+	const mostTools, longestName = 20, 100
 	tools := map[string]string{} // by the ID of their use
 	lines := bufio.NewScanner(session)
 	lines.Buffer(nil, longestLine)

@@ -1,6 +1,9 @@
 package job
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Flag is the command-line flag that sets one key of a job file. The key's own reader checks its value.
 type Flag struct {
@@ -30,7 +33,7 @@ const (
 func Flags() (common, fence, add []Flag) {
 	commonNames := []string{"preset", "expect", "timeout", "budget"}
 	common = make([]Flag, len(commonNames))
-	for _, flag := range jobKeys(new(Job)).flags("") {
+	for _, flag := range jobFlags() {
 		switch i := slices.Index(commonNames, flag.Name); {
 		case i >= 0:
 			common[i] = flag
@@ -42,6 +45,9 @@ func Flags() (common, fence, add []Flag) {
 	}
 	return common, fence, add
 }
+
+// jobFlags is kept, since every start of svc builds several commands from it.
+var jobFlags = sync.OnceValue(func() []Flag { return jobKeys(new(Job)).flags("") })
 
 func (k key) withFlag(name string, shape FlagShape, usage string) key {
 	k.flag = &Flag{Name: name, Key: k.name, Shape: shape, Usage: usage}

@@ -3,6 +3,7 @@ package linux
 import (
 	"errors"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -55,6 +56,7 @@ func handleSignals(how uint64) {
 	action := [4]uint64{how}
 	for sig := syscall.Signal(1); sig <= 64; sig++ {
 		if sig != unix.SIGURG && sig != unix.SIGCHLD {
+			signal.Ignore(sig) // or the runtime resets each in the forked child, where the gate traps that
 			// Only SIGKILL and SIGSTOP fail. The namespace keeps those from the helper, or else Landlock does.
 			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0,
 				0)

@@ -53,20 +53,30 @@ func (d disk) read(path string) ([]byte, error) {
 
 // listFolder returns up to limit entries, or all if limit is negative, in no order. Where there is no folder
 // there are no entries.
-func listFolder(path string, limit int) ([]fs.DirEntry, error) {
+func listFolder(path string, limit int) (entries []fs.DirEntry, err error) {
+	err = readFolder(path, func(f *os.File) error {
+		entries, err = f.ReadDir(limit)
+		return err
+	})
+	return entries, err
+}
+
+// visitFolder is listFolder for a walk through a whole tree.
+func visitFolder(path string, visit func(fsx.Listed)) error {
+	return readFolder(path, func(f *os.File) error { return fsx.List(f, visit) })
+}
+
+func readFolder(path string, read func(*os.File) error) error {
 	// O_NONBLOCK means nothing to a folder, and spares os four fcntl calls.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err == nil {
+		defer f.Close()
+		err = read(f)
 	}
-	defer f.Close()
-	entries, err := f.ReadDir(limit)
-	if errors.Is(err, io.EOF) || errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, io.EOF) {
+		return nil
 	}
-	return entries, err
+	return err
 }
 
 // relativeTo reads path as git and the kernel read a pointer: from dir, unless it is absolute.

@@ -24,6 +24,9 @@ var UncheckedWrite = Verdict{
 // The gate, `svc explain` and svc's own writes for a job all ask it. Only IsCurrent may be called concurrently.
 type Inspector struct {
 	*Repositories
+	// Saw, if set, is told of each file that the listing of the write grants comes across, a folder at a time.
+	Saw func(dir string, file fsx.Listed)
+
 	policy  *Policy
 	disk    disk
 	scanned bool
@@ -53,6 +56,7 @@ func (in *Inspector) IsCurrent(path, checked string) bool {
 func (in *Inspector) Update(path string) {
 	if !in.scanned && !isIndexOfWorkTree(path) {
 		s := in.policy.newScan(in.disk, depthInFull)
+		s.saw = in.Saw
 		s.everything()
 		in.policy.applyScan(s)
 		in.scanned = true

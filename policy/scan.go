@@ -31,7 +31,8 @@ type scan struct {
 	seen     map[Alias]bool
 	found    findings
 
-	visit func(dir, name string) // optional: called for what walk lists outside node_modules
+	visit func(dir, name string)            // optional: called for what walk lists outside node_modules
+	saw   func(dir string, file fsx.Listed) // optional: see Inspector.Saw
 	// isJobsWorktree is optional, and tells the .git files that protect nothing: see openWorktrees.
 	isJobsWorktree func(pointer string) bool
 }
@@ -112,33 +113,37 @@ func (s *scan) walk(dir string, inPackage bool) {
 	if slices.Contains(s.archives, dir) {
 		return
 	}
-	for _, e := range s.list(dir, -1) {
-		name := e.Name()
-		if e.Type()&fs.ModeSymlink != 0 || strings.HasSuffix(fsx.Fold(name), GitPointer) {
-			path := fsx.Join(dir, name)
+	var folders []string
+	err := visitFolder(s.disk.Root+dir, func(e fsx.Listed) {
+		if e.Type&fs.ModeSymlink != 0 || strings.HasSuffix(fsx.Fold(e.Name), GitPointer) {
+			path := fsx.Join(dir, e.Name)
 			s.inspect(path, path, 0)
 		}
-		if strings.EqualFold(name, "HEAD") {
+		if strings.EqualFold(e.Name, "HEAD") {
 			s.inspectBare(dir)
 		}
 		if s.visit != nil && !inPackage {
-			s.visit(dir, name)
+			s.visit(dir, e.Name)
 		}
-		if e.IsDir() && name != GitPointer { // inspect has seen what matters in there
-			s.walk(fsx.Join(dir, name), inPackage || name == "node_modules")
+		if e.Type.IsDir() && e.Name != GitPointer { // inspect has seen what matters in there
+			folders = append(folders, fsx.Join(dir, e.Name))
+		} else if !e.Type.IsDir() && s.saw != nil {
+			s.saw(dir, e)
 		}
+	})
+	s.noteUnlisted(dir, err)
+	for _, folder := range folders {
+		s.walk(folder, inPackage || filepath.Base(folder) == "node_modules")
 	}
 }
 
-// list returns a folder's entries. One of the user's that cannot be listed may hold a repository or a protected
-// symlink, and a job could open it up again. So in a write grant it becomes read-only.
-func (s *scan) list(dir string, limit int) []fs.DirEntry {
-	entries, err := listFolder(s.disk.Root+dir, limit)
+// noteUnlisted takes the error of a listing. A folder of the user's that cannot be listed may hold a repository or a
+// protected symlink, and a job could open it up again. So in a write grant it becomes read-only.
+func (s *scan) noteUnlisted(dir string, err error) {
 	if err != nil && fsx.WithinAny(dir, s.roots) && s.disk.isOwnedByUser(dir) {
 		reason := fmt.Errorf("cannot list %s: %w", dir, cmp.Or(errors.Unwrap(err), err))
 		s.found.unclear = append(s.found.unclear, unclearRepository{dir, reason})
 	}
-	return entries
 }
 
 // folder scans the protected names directly in dir, at a cost that does not depend on its size.
@@ -212,7 +217,9 @@ func (s *scan) inspectChildren(dir, as string, depth int) {
 	if inModule {
 		s.inspectRepository(dir, as) // git uses it for a fetch even while no .git file leads there
 	}
-	for _, e := range s.list(dir, limit) {
+	entries, err := listFolder(s.disk.Root+dir, limit)
+	s.noteUnlisted(dir, err)
+	for _, e := range entries {
 		name := e.Name()
 		isBulk := inModule && slices.Contains([]string{"objects", "refs", "logs", "lfs"}, name)
 		if e.Type().IsRegular() || isBulk || name == "node_modules" {

@@ -43,8 +43,7 @@ func (r *resolver) folderPath(c *call, dir int) (path string, err error) {
 		return "", err
 	}
 	defer closeFD(fd)
-	var st unix.Stat_t
-	if path, _, err = r.describe(fd, &st); err == nil && path[0] != '/' {
+	if path, err = r.pathOf(fd, 0); err == nil && path[0] != '/' {
 		err = unix.ENOTDIR
 	}
 	return path, err

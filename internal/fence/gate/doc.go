@@ -10,7 +10,7 @@
 //   - calls, filter, unavailable: which calls are trapped, and which the filter refuses by itself
 //   - pool: the workers, the retry queue and every lock
 //   - listener, caller, umask, resolve, descriptor: how a call's arguments are copied and resolved
-//   - judge, hardlinks, folders, ancestors: how the policy is asked, and kept up to date with the disk
+//   - judge, hardlinks, survey, folders, ancestors: how the policy is asked, and kept up to date with the disk
 //   - open, openat2, read, make, remove, rename, metadata, socket, socketpair, network: the handlers
 //   - git, drafts, autostash, grants: the special cases for repositories, and for the write grants themselves
 //   - machine, processes, loopback, nogetfd: what stands in for namespaces where those cannot be had

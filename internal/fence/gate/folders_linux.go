@@ -1,12 +1,8 @@
 package gate
 
 import (
-	"encoding/binary"
-	"iter"
 	"path"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"svc/internal/fsx"
 )
@@ -62,33 +58,4 @@ func (f *folder) swap(other *folder) {
 	f.parent, other.parent = other.parent, f.parent
 	f.name, other.name = other.name, f.name
 	f.parent.children[f.name], other.parent.children[other.name] = f, other
-}
-
-// listedEntry is what getdents says of an entry. os.ReadDir leaves out the number.
-type listedEntry struct {
-	name   string
-	number uint64
-	kind   uint8
-}
-
-// listing yields the entries of an open folder, up to the first error.
-func listing(dir int) iter.Seq[listedEntry] {
-	const lengthAt, kindAt, nameAt = 16, 18, 19 // in struct linux_dirent64
-	return func(yield func(listedEntry) bool) {
-		var buffer [32 << 10]byte
-		for {
-			n, err := unix.Getdents(dir, buffer[:])
-			if err != nil || n == 0 {
-				return
-			}
-			text := string(buffer[:n]) // one allocation for all the names
-			for at := 0; at < n; at += int(binary.NativeEndian.Uint16(buffer[at+lengthAt:])) {
-				name, _, _ := strings.Cut(text[at+nameAt:], "\x00")
-				e := listedEntry{name, binary.NativeEndian.Uint64(buffer[at:]), buffer[at+kindAt]}
-				if name != "." && name != ".." && !yield(e) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -120,6 +120,7 @@ func Start(config Config) (*Running, error) {
 		abstractSockets: map[string]bool{},
 		ownListeners:    map[uint64]bool{},
 	}
+	s.inspector.Saw = s.links.survey.add
 	machine := newMachine(config)
 	resolver := func() *resolver {
 		r := newResolver(proc, ownFDs, config.Host)

@@ -1,12 +1,14 @@
 package gate
 
 import (
+	"os"
 	"path"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"svc/internal/fsx"
 	"svc/policy"
 )
 
@@ -15,6 +17,7 @@ import (
 type linkIndex struct {
 	names   map[uint64][]entry // by inode number
 	top     folder
+	survey  survey
 	pending []*folder // yet to be listed in this search; the last comes first
 	// searches counts those begun. The first trusts the inode numbers in a folder's listing, which is ten times as
 	// quick as asking each file. Later ones ask, since some file systems list other numbers.
@@ -40,6 +43,9 @@ func (j *judge) writableNames(at *resolvedPath) []string {
 		}
 		if parent := path.Dir(at.path); !at.unnamed && j.Policy.Decide(parent).IsGrant() {
 			x.enqueue(x.top.find(parent)) // links are often side by side
+		}
+		for _, dir := range x.survey.foldersWith(at.stat.Ino) {
+			x.enqueue(x.top.find(dir))
 		}
 		x.searchFor(at.stat.Ino, max(wanted, len(x.names[at.stat.Ino])+1))
 	}
@@ -114,30 +120,22 @@ func (x *linkIndex) searchFor(number uint64, guesses int) {
 
 // list passes over a folder that cannot be listed. That hides names, which can only lead to a refusal.
 func (x *linkIndex) list(f *folder) {
-	dir, err := unix.Open(f.path(), unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	dir, err := os.OpenFile(f.path(), unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return
 	}
-	defer closeFD(dir)
-	for e := range listing(dir) {
-		if x.searches > 1 && e.kind != unix.DT_DIR {
-			var st unix.Stat_t
-			switch {
-			case unix.Fstatat(dir, e.name, &st, noFollow) != nil:
-				continue
-			case st.Mode&unix.S_IFMT == unix.S_IFDIR:
-				e.kind = unix.DT_DIR
-			case st.Nlink == 1:
-				continue
-			}
-			e.number = st.Ino
+	defer dir.Close()
+	_ = fsx.List(dir, func(e fsx.Listed) {
+		var st unix.Stat_t
+		switch {
+		case e.Type.IsDir():
+			x.enqueue(f.child(e.Name))
+		case x.searches == 1:
+			x.guess(e.Inode, entry{f, e.Name})
+		case unix.Fstatat(int(dir.Fd()), e.Name, &st, noFollow) == nil && st.Nlink > 1:
+			x.guess(st.Ino, entry{f, e.Name})
 		}
-		if e.kind == unix.DT_DIR {
-			x.enqueue(f.child(e.name))
-		} else {
-			x.guess(e.number, entry{f, e.name})
-		}
-	}
+	})
 }
 
 func (x *linkIndex) guess(number uint64, e entry) {

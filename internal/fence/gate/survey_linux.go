@@ -1,0 +1,53 @@
+package gate
+
+import (
+	"slices"
+
+	"svc/internal/fsx"
+)
+
+const (
+	// maxSurveyBytes covers about half a million files.
+	maxSurveyBytes = 4 << 20
+	// Each question goes through all the numbers, so after so many a search of the folders is no slower.
+	maxSurveyQuestions = 100
+)
+
+// survey keeps the inode numbers that the policy's scan of the write grants has come across. The search for a file's
+// other names starts in the folders that had its number, and so seldom has to list the grants a second time.
+type survey struct {
+	folders   []surveyedFolder
+	bytes     int
+	questions int
+}
+
+type surveyedFolder struct {
+	path    string
+	numbers []uint32 // their low halves
+}
+
+func (s *survey) add(dir string, file fsx.Listed) {
+	const bytesPerFolder, bytesPerFile = 48, 8 // with the room that append leaves
+	if s.bytes > maxSurveyBytes {
+		return
+	}
+	if len(s.folders) == 0 || s.folders[len(s.folders)-1].path != dir {
+		s.folders = append(s.folders, surveyedFolder{path: dir})
+		s.bytes += bytesPerFolder + len(dir)
+	}
+	last := &s.folders[len(s.folders)-1]
+	last.numbers = append(last.numbers, uint32(file.Inode))
+	s.bytes += bytesPerFile
+}
+
+func (s *survey) foldersWith(number uint64) (paths []string) {
+	if s.questions++; s.questions > maxSurveyQuestions {
+		s.folders = nil
+	}
+	for _, f := range s.folders {
+		if slices.Contains(f.numbers, uint32(number)) {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}

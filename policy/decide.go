@@ -38,6 +38,9 @@ func (p *Policy) Decide(path string) Verdict {
 	return v
 }
 
+// IsClosed reports whether the job may not even read a resolved path. It is quicker than Decide.
+func (p *Policy) IsClosed(path string) bool { return p.decideByRules(path).Access == Closed }
+
 // DecideEntry says whether the job may make, change or remove a file, folder or symlink at a resolved path.
 // Beyond Decide, it refuses the entries that would redirect a protected or restricted path elsewhere.
 func (p *Policy) DecideEntry(path string, kind fs.FileMode) Verdict {

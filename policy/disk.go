@@ -61,11 +61,6 @@ func listFolder(path string, limit int) (entries []fs.DirEntry, err error) {
 	return entries, err
 }
 
-// visitFolder is listFolder for a walk through a whole tree.
-func visitFolder(path string, visit func(fsx.Listed)) error {
-	return readFolder(path, func(f *os.File) error { return fsx.List(f, visit) })
-}
-
 func readFolder(path string, read func(*os.File) error) error {
 	// O_NONBLOCK means nothing to a folder, and spares os four fcntl calls.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NONBLOCK, 0)

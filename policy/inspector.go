@@ -24,8 +24,8 @@ var UncheckedWrite = Verdict{
 // The gate, `svc explain` and svc's own writes for a job all ask it. Only IsCurrent may be called concurrently.
 type Inspector struct {
 	*Repositories
-	// Saw, if set, is told of each file that the listing of the write grants comes across, a folder at a time.
-	Saw func(dir string, file fsx.Listed)
+	// Saw, if set, is given the listing of each folder when the write grants are scanned.
+	Saw func(dir string, entries []fsx.Listed)
 
 	policy  *Policy
 	disk    disk

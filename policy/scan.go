@@ -31,8 +31,8 @@ type scan struct {
 	seen     map[Alias]bool
 	found    findings
 
-	visit func(dir, name string)            // optional: called for what walk lists outside node_modules
-	saw   func(dir string, file fsx.Listed) // optional: see Inspector.Saw
+	visit func(dir, name string)                 // optional: called for what walk lists outside node_modules
+	saw   func(dir string, entries []fsx.Listed) // optional: see Inspector.Saw
 	// isJobsWorktree is optional, and tells the .git files that protect nothing: see openWorktrees.
 	isJobsWorktree func(pointer string) bool
 }
@@ -105,35 +105,7 @@ func (p *Policy) noteSubmoduleTrees(trees []string) {
 func (s *scan) everything() {
 	s.folder(s.names.Home)
 	for _, root := range s.roots {
-		s.walk(root, false)
-	}
-}
-
-func (s *scan) walk(dir string, inPackage bool) {
-	if slices.Contains(s.archives, dir) {
-		return
-	}
-	var folders []string
-	err := visitFolder(s.disk.Root+dir, func(e fsx.Listed) {
-		if e.Type&fs.ModeSymlink != 0 || strings.HasSuffix(fsx.Fold(e.Name), GitPointer) {
-			path := fsx.Join(dir, e.Name)
-			s.inspect(path, path, 0)
-		}
-		if strings.EqualFold(e.Name, "HEAD") {
-			s.inspectBare(dir)
-		}
-		if s.visit != nil && !inPackage {
-			s.visit(dir, e.Name)
-		}
-		if e.Type.IsDir() && e.Name != GitPointer { // inspect has seen what matters in there
-			folders = append(folders, fsx.Join(dir, e.Name))
-		} else if !e.Type.IsDir() && s.saw != nil {
-			s.saw(dir, e)
-		}
-	})
-	s.noteUnlisted(dir, err)
-	for _, folder := range folders {
-		s.walk(folder, inPackage || filepath.Base(folder) == "node_modules")
+		s.walk(root)
 	}
 }
 

@@ -5,11 +5,11 @@ import (
 	"os"
 )
 
-// List calls visit for each entry of an open folder, in no order.
-func List(folder *os.File, visit func(Listed)) error {
-	entries, err := folder.ReadDir(-1)
-	for _, e := range entries {
-		visit(Listed{Name: e.Name(), Type: e.Type() & (fs.ModeDir | fs.ModeSymlink)})
+// List returns the entries of an open folder, in no order, up to the first error.
+func List(folder *os.File) (entries []Listed, err error) {
+	read, err := folder.ReadDir(-1)
+	for _, e := range read {
+		entries = append(entries, Listed{Name: e.Name(), Type: e.Type() & (fs.ModeDir | fs.ModeSymlink)})
 	}
-	return err
+	return entries, err
 }

@@ -4,26 +4,28 @@ import (
 	"encoding/binary"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// List calls visit for each entry of an open folder, in no order. It is nearly twice as fast as os.ReadDir, which
-// allocates for each entry and leaves out its number.
-func List(folder *os.File, visit func(Listed)) error {
-	const lengthAt, kindAt, nameAt = 16, 18, 19 // in struct linux_dirent64
+// List returns the entries of an open folder, in no order, up to the first error. It is nearly twice as fast as
+// os.ReadDir, which allocates for each entry and leaves out its number.
+func List(folder *os.File) (entries []Listed, err error) {
+	const lengthAt, kindAt, nameAt, shortestEntry = 16, 18, 19, 24 // in struct linux_dirent64
 	var buffer [32 << 10]byte
 	for fd := int(folder.Fd()); ; {
 		n, err := unix.Getdents(fd, buffer[:])
 		if err == unix.EINTR {
 			continue
 		} else if err != nil {
-			return &fs.PathError{Op: "list", Path: folder.Name(), Err: err}
+			return entries, &fs.PathError{Op: "list", Path: folder.Name(), Err: err}
 		} else if n == 0 {
-			return nil
+			return entries, nil
 		}
 		text := string(buffer[:n]) // one allocation for all the names
+		entries = slices.Grow(entries, n/shortestEntry)
 		for at := 0; at < n; at += int(binary.NativeEndian.Uint16(buffer[at+lengthAt:])) {
 			name, _, _ := strings.Cut(text[at+nameAt:], "\x00")
 			if name == "." || name == ".." {
@@ -31,9 +33,9 @@ func List(folder *os.File, visit func(Listed)) error {
 			}
 			kind, err := typeOf(fd, name, buffer[at+kindAt])
 			if err == nil {
-				visit(Listed{Name: name, Type: kind, Inode: binary.NativeEndian.Uint64(buffer[at:])})
+				entries = append(entries, Listed{Name: name, Type: kind, Inode: binary.NativeEndian.Uint64(buffer[at:])})
 			} else if err != unix.ENOENT {
-				return &fs.PathError{Op: "lstat", Path: Join(folder.Name(), name), Err: err}
+				return entries, &fs.PathError{Op: "lstat", Path: Join(folder.Name(), name), Err: err}
 			}
 		}
 	}

@@ -24,12 +24,12 @@ func TestListGivesEachEntryOnceWithItsType(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer folder.Close()
-	got, visits := map[string]fs.FileMode{}, 0
-	err = List(folder, func(e Listed) {
+	entries, err := List(folder)
+	got := map[string]fs.FileMode{}
+	for _, e := range entries {
 		got[e.Name] = e.Type
-		visits++
-	})
-	if err != nil || visits != len(want) || !maps.Equal(got, want) {
-		t.Errorf("%d visits, %d names, error %v; want %d", visits, len(got), err, len(want))
+	}
+	if err != nil || len(entries) != len(want) || !maps.Equal(got, want) {
+		t.Errorf("%d entries, %d names, error %v; want %d", len(entries), len(got), err, len(want))
 	}
 }

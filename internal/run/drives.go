@@ -48,7 +48,7 @@ func testedMounts(s *setup) []string {
 func (s *setup) readScript(path string) string {
 	const maxScript = 256 << 10
 	path, _, err := fsx.RealPath(path)
-	if err != nil || s.policy.Decide(path).Access == policy.Closed || s.policy.IsPrivate(path) {
+	if err != nil || s.policy.IsClosed(path) || s.policy.IsPrivate(path) {
 		return ""
 	}
 	file, err := s.outside.Open(path)

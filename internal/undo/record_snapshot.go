@@ -185,7 +185,7 @@ func (t *snapshotter) saveFiles(ctx context.Context) {
 	var room atomic.Int64
 	room.Store(t.Budget)
 	copies, closed := make([][]record, len(batches)), make([][]snapshotFile, len(batches))
-	inParallel(len(batches), func(i int) { copies[i], closed[i] = t.saveBatch(ctx, batches[i], &room) })
+	fsx.InParallel(len(batches), func(i int) { copies[i], closed[i] = t.saveBatch(ctx, batches[i], &room) })
 	for _, f := range slices.Concat(closed...) { // Modes are only ever widened one at a time.
 		relock := t.unlock(parent(f.path), unix.S_IRUSR|unix.S_IXUSR)
 		relockFile := t.unlock(f.path, unix.S_IRUSR)

@@ -99,7 +99,7 @@ func (s *sealer) cutBlob(o *original) {
 // takeChecksums covers the files that were moved or cloned to the store. Copies got theirs as they were made.
 func (m *Manifest) takeChecksums(d realFS) {
 	unsummed := slices.DeleteFunc(slices.Clone(m.Changes), func(c *Change) bool { return c.blob == 0 || c.sum != 0 })
-	inParallel(len(unsummed), func(i int) {
+	fsx.InParallel(len(unsummed), func(i int) {
 		c := unsummed[i]
 		if c.Before.Mode&unix.S_IRUSR != 0 { // Modes are only ever widened one at a time.
 			c.sum, _ = d.checksum(blobPath(m.folder, c.blob), 0, c.Before.Size)

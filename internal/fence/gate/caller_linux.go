@@ -27,6 +27,8 @@ type thread struct {
 	cwd           int        // the link in /proc itself, which is quicker to read than to look up
 	cwdReadIn     uint64     // the last call in which that succeeded
 	umask         knownUmask // of the thread that cwd is tied to
+	// dirLink is likewise the link of descriptor dir, the last that a path started from.
+	dir, dirLink int
 }
 
 const maxThreads = 128
@@ -45,7 +47,7 @@ func (ts threads) of(tid int) *thread {
 }
 
 func (ts threads) forget(tid int) {
-	for _, fd := range []int{ts[tid].status, ts[tid].pidfd, ts[tid].cwd} {
+	for _, fd := range []int{ts[tid].status, ts[tid].pidfd, ts[tid].cwd, ts[tid].dirLink} {
 		if fd > 0 {
 			closeFD(fd)
 		}
@@ -159,6 +161,26 @@ func (cs *callers) workingFolder(c *call) (string, error) {
 	t := cs.threads.of(c.tid)
 	t.cwd, t.umask = link, knownUmask{}
 	return cs.readlink(link, "")
+}
+
+// folderText returns the kernel's text for the descriptor that a path starts from. A program that walks a tree uses one
+// many times in a row. Its link reads as whatever has that number at the time, and fails once the thread has ended.
+func (cs *callers) folderText(c *call, dir int) (text string, err error) {
+	t := cs.threads.of(c.tid)
+	if t.dirLink > 0 && t.dir == dir {
+		if text, err = cs.readlink(t.dirLink, ""); err == nil {
+			return text, nil
+		}
+	}
+	if t.dirLink > 0 {
+		closeFD(t.dirLink)
+	}
+	t.dir = dir
+	t.dirLink, err = unix.Openat(cs.proc, strconv.Itoa(c.tid)+"/fd/"+strconv.Itoa(dir), pathFlags|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return "", err
+	}
+	return cs.readlink(t.dirLink, "")
 }
 
 func (cs *callers) procFile(pid uint64, file string) string {

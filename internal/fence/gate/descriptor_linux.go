@@ -36,7 +36,9 @@ func (r *resolver) folderPath(c *call, dir int) (path string, err error) {
 			return path, err
 		}
 		fd, err = unix.Openat(r.proc, strconv.Itoa(c.tid)+"/cwd", pathFlags, 0)
-	} else {
+	} else if path, err = r.folderText(c, dir); err == nil && path[0] == '/' {
+		return path, nil
+	} else { // it is no folder, its path is too long, or the caller's part of /proc is closed
 		fd, err = r.duplicate(c, dir)
 	}
 	if err != nil {

@@ -125,7 +125,8 @@ func (x *linkIndex) list(f *folder) {
 		return
 	}
 	defer dir.Close()
-	_ = fsx.List(dir, func(e fsx.Listed) {
+	entries, _ := fsx.List(dir)
+	for _, e := range entries {
 		var st unix.Stat_t
 		switch {
 		case e.Type.IsDir():
@@ -135,7 +136,7 @@ func (x *linkIndex) list(f *folder) {
 		case unix.Fstatat(int(dir.Fd()), e.Name, &st, noFollow) == nil && st.Nlink > 1:
 			x.guess(st.Ino, entry{f, e.Name})
 		}
-	})
+	}
 }
 
 func (x *linkIndex) guess(number uint64, e entry) {

@@ -18,7 +18,7 @@ func (o opener) openToRead(c *call, at *resolvedPath, findErr error, flags int) 
 	}
 	switch text, isSubstituted := o.Substitutes[at.path]; {
 	case isSubstituted && findErr == nil && !at.slash && flags&unix.O_DIRECTORY == 0 &&
-		o.Policy.Decide(at.path).Access != policy.Closed:
+		!o.Policy.IsClosed(at.path):
 		return o.openText(c, text, flags)
 	case !o.guardsReads && flags&unix.O_CREAT == 0 && c.mayHandBack():
 		return errContinue
@@ -71,11 +71,11 @@ func (o opener) openTerminal(c *call, flags int) error {
 
 // permitRead refuses a closed path, and traces it. With namespaces, what is merely not granted is not there to refuse.
 func (o opener) permitRead(c *call, at *resolvedPath, findErr error) error {
-	if at.path == "" || at.path == "/" || at.unnamed {
+	if at.path == "" || at.path == "/" || at.unnamed || !o.Policy.IsClosed(at.path) {
 		return nil
 	}
 	v := o.Policy.Decide(at.path)
-	if v.Access != policy.Closed || (v.Key == policy.KeyUngranted && o.Policy.MayList(at.path)) {
+	if v.Key == policy.KeyUngranted && o.Policy.MayList(at.path) {
 		return nil
 	}
 	o.trace(c, at.path)
@@ -93,7 +93,7 @@ func (o opener) trace(c *call, path string) {
 	if fd, resolved, err := o.onHost(path); err == nil {
 		closeFD(fd)
 		// A symlink that the job cannot see may lead to a file that it could read by another name.
-		if o.Policy.Decide(resolved).Access == policy.Closed {
+		if o.Policy.IsClosed(resolved) {
 			path = resolved
 		}
 		o.report(c, denial.Denial{Op: denial.Read, Path: path, Rule: o.Policy.Decide(path).Rule()})
@@ -148,7 +148,7 @@ func (o opener) traceIf(c *call, n name, refused func(*resolvedPath) bool) error
 	} else {
 		_ = o.find(c, n, followAlways, &at)
 	}
-	if at.path != "" && refused(&at) && o.Policy.Decide(at.path).Access == policy.Closed {
+	if at.path != "" && refused(&at) && o.Policy.IsClosed(at.path) {
 		o.trace(c, at.path)
 	}
 	return errContinue

@@ -26,18 +26,16 @@ type surveyedFolder struct {
 	numbers []uint32 // their low halves
 }
 
-func (s *survey) add(dir string, file fsx.Listed) {
-	const bytesPerFolder, bytesPerFile = 48, 8 // with the room that append leaves
-	if s.bytes > maxSurveyBytes {
+func (s *survey) add(dir string, entries []fsx.Listed) {
+	const bytesPerFolder, bytesPerEntry = 48, 4
+	if s.bytes += bytesPerFolder + len(dir) + bytesPerEntry*len(entries); s.bytes > maxSurveyBytes {
 		return
 	}
-	if len(s.folders) == 0 || s.folders[len(s.folders)-1].path != dir {
-		s.folders = append(s.folders, surveyedFolder{path: dir})
-		s.bytes += bytesPerFolder + len(dir)
+	numbers := make([]uint32, len(entries))
+	for i, e := range entries {
+		numbers[i] = uint32(e.Inode)
 	}
-	last := &s.folders[len(s.folders)-1]
-	last.numbers = append(last.numbers, uint32(file.Inode))
-	s.bytes += bytesPerFile
+	s.folders = append(s.folders, surveyedFolder{dir, numbers})
 }
 
 func (s *survey) foldersWith(number uint64) (paths []string) {

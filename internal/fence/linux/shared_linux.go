@@ -125,7 +125,7 @@ func sharedRuleset(p *policy.Policy) *ruleset {
 	}
 	for _, rule := range p.Rules {
 		isGrant := rule.Glob == "" && rule.Exists && !rule.Restricts() && rule.Key != policy.KeyDevice
-		if !isGrant || p.Decide(rule.Path).Access == policy.Closed {
+		if !isGrant || p.IsClosed(rule.Path) {
 			continue
 		}
 		access := uint64(readDir)

@@ -1,4 +1,4 @@
-package undo
+package fsx
 
 import (
 	"runtime"
@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// inParallel calls do for each number below count.
-func inParallel(count int, do func(i int)) {
+// InParallel calls do for each number below count, with as many workers as suit work on files.
+func InParallel(count int, do func(i int)) {
 	workers := 2 * min(runtime.GOMAXPROCS(0), 8) // They mostly wait on the disk.
 	var next atomic.Int64
 	var group sync.WaitGroup

@@ -107,8 +107,16 @@ func backsUpHome(call shell.Call) bool {
 	switch call.Name() {
 	case "tmutil":
 		return true
-	case "restic", "borg", "kopia", "tar", "tarsnap", "zip", "bup":
+	case "restic", "borg", "kopia", "zip", "bup":
 		return slices.ContainsFunc(call.Args, isWholeHome)
+	case "tar", "tarsnap":
+		for i, arg := range call.Args {
+			if i > 0 && isOneOf(call.Args[i-1], "-C", "--directory") {
+				call.Dir = arg // only where the names after it start from
+			} else if isWholeHome(arg) {
+				return true
+			}
+		}
 	case "rsync", "rclone", "duplicity", "rdiff-backup": // the last argument is the destination
 		return len(call.Args) > 0 && slices.ContainsFunc(call.Args[:len(call.Args)-1], isWholeHome)
 	}

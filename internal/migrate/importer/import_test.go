@@ -176,6 +176,7 @@ func TestJobsThatShouldStay(t *testing.T) {
 		"npm update -g": true, "restic backup $HOME": true, "rsync -a ~/ /mnt/b": true,
 		`osascript -e 'tell app "Mail" to quit'`: true, `osascript -e 'display notification "a"'`: false,
 		"tar czf /mnt/b.tgz -C ~ .": true, "tar czf /mnt/b.tgz -C ~/notes .": false, "rsync -a host:notes ~": false,
+		"tar czf /mnt/b.tgz -C ~ notes": false, "tar czf /mnt/b.tgz ~": true,
 		"echo sudo": false, "brew list": false, "npm update": false, "rsync -a ~/notes /mnt/b": false,
 	} {
 		if report, _ := preview(t, dirs, "@daily "+command); stays != (len(report.Unsupported) > 0) {

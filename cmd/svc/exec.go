@@ -116,11 +116,11 @@ func printDenials(a *app, record *store.Run) {
 	})
 	for _, d := range record.Denials {
 		if d.Harmless {
-			a.Notef("svc: harmless: %s %s (%s)", d.Op, a.shortPath(d.Target()), a.shortText(d.Rule))
+			a.Notef("svc: harmless: %s", a.describeDenial(d))
 		}
 	}
 	for _, d := range pending[:min(len(pending), maxDenialsShown)] {
-		a.Notef("svc: denied %s %s (%s)", d.Op, a.shortPath(d.Target()), a.shortText(d.Rule))
+		a.Notef("svc: denied %s", a.describeDenial(d))
 	}
 	if more := len(pending) - maxDenialsShown; more > 0 {
 		a.Notef("svc: and %d more: svc escapes --job %s", more, job.DisplayName(record.Job))
@@ -170,4 +170,12 @@ func execResult(record *store.Run) error {
 	case store.OK, store.Skipped:
 	}
 	return exitWith(code, nil)
+}
+
+func (a *app) describeDenial(d denial.Denial) string {
+	attempt := string(d.Op)
+	if d.Target() != "" {
+		attempt += " " + a.shortPath(d.Target())
+	}
+	return attempt + " (" + a.shortText(d.Rule) + ")"
 }

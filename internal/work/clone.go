@@ -25,6 +25,7 @@ type Clone struct {
 	Made    time.Time `json:"made"`
 	Sources []Source  `json:"sources"` // the main one, then the submodules
 	// Read and Deny are the job's own rules. Git may need those to read the user's settings, or borrowed objects.
+	// Make adds to Read the files of rules that those settings name.
 	Read []string `json:"read,omitempty"`
 	Deny []string `json:"deny,omitempty"`
 }
@@ -120,7 +121,7 @@ func (c *Clone) checkOut(fence Fence, dir string, source Source, settings string
 	if source.Base != "" && source.Head != source.Base {
 		source.Refs[source.Head] = source.Base
 	}
-	c.Sources = append(c.Sources, source)
+	c.Sources, c.Read = append(c.Sources, source), slices.Concat(c.Read, source.ruleFiles)
 	g, err := initRepository(fence, dir, source, settings)
 	if err != nil {
 		return err

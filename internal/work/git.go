@@ -192,7 +192,7 @@ func newScratchRepository(fence Fence, source Source, objects ...string) (g git,
 	return gitAt(fence, dir), dir, source.lend(root, source.Filters, objects...)
 }
 
-// lend lets a new repository use the source's objects where they are, and adds to its settings.
+// lend lets a new repository use the source's objects where they are, and adds to its settings and rules.
 func (s Source) lend(gitDir *os.Root, settings string, objects ...string) error {
 	var alternates, shallow string
 	if s.GitDir != "" {
@@ -211,6 +211,11 @@ func (s Source) lend(gitDir *os.Root, settings string, objects ...string) error 
 	config, err := gitDir.ReadFile("config")
 	if err == nil && shallow != "" {
 		err = gitDir.WriteFile("shallow", []byte(shallow), 0o666)
+	}
+	for _, name := range infoFiles {
+		if text := s.Info[name]; text != nil {
+			err = errors.Join(err, gitDir.MkdirAll("info", 0o777), gitDir.WriteFile(name, text, 0o666))
+		}
 	}
 	return errors.Join(err,
 		gitDir.WriteFile("config", append(config, settings...), 0o666),

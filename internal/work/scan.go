@@ -157,7 +157,7 @@ func (s *scanner) snapshot(r *scanned, w *workTree, gitDir string) error {
 	if err != nil {
 		return err
 	}
-	nested, err := s.addFiles(g, links)
+	nested, err := s.addFiles(g, links, r.source.Withheld)
 	if err != nil {
 		return err
 	}
@@ -196,7 +196,12 @@ func (s *scanner) open(path string) (*os.File, error) {
 
 // addFiles does the work of `git add --all`, which would run git in each submodule, under the job's settings there.
 // It returns the untracked folders that are repositories.
-func (s *scanner) addFiles(g git, links map[string]string) (nested []string, err error) {
+func (s *scanner) addFiles(g git, links map[string]string, withheld []string) (nested []string, err error) {
+	if len(withheld) > 0 { // a file that was only touched must not count as a change that cannot be saved
+		if err := g.run("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"); err != nil {
+			return nil, err
+		}
+	}
 	g.complaints = &limitedBuffer{limit: maxComplaints}
 	text, err := g.text("", "diff-files", "--name-status", "-z", "--ignore-submodules=dirty")
 	if err != nil {
@@ -225,6 +230,9 @@ func (s *scanner) addFiles(g git, links map[string]string) (nested []string, err
 		} else {
 			changed = append(changed, name)
 		}
+	}
+	if changed, err = s.leaveOutFiltered(g, changed, withheld); err != nil {
+		return nil, err
 	}
 	err = g.updateIndex(changed, "--add", "--remove", "--replace")
 	for _, line := range splitLines(g.complaints.text.String()) {

@@ -3,6 +3,7 @@ package work
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -18,9 +19,15 @@ type Source struct {
 	Format  string `json:"format"`  // sha1 or sha256
 	Base    string `json:"base"`    // the commit that was checked out, if there was one
 	Head    string `json:"head"`    // the branch that was, in full; else Base
-	Filters string `json:"filters"` // its settings for LFS, as a config file
+	Filters string `json:"filters"` // its settings that say how git takes in a file, as a config file
+	// Withheld are the filters that it requires and the clone does not get. See standInFilter.
+	Withheld []string `json:"withheld,omitempty"`
+	// Info holds those of infoFiles that it has.
+	Info map[string][]byte `json:"info,omitempty"`
 	// Refs are those that the clone was given. They are nil if that is not known.
 	Refs map[string]string `json:"refs"`
+
+	ruleFiles []string // the files that Filters names
 }
 
 // FindRoot returns the top of the repository that holds dir, and the path from there to dir.
@@ -68,7 +75,7 @@ func (g git) findFolders() (folders, error) {
 	return folders{lines[0], lines[1], lines[2]}, nil
 }
 
-// readSource also returns the settings that a clone takes over: remotes, identity, submodules and LFS.
+// readSource also returns the settings that a clone takes over.
 // top is the user's work tree, and path is its place in the clone.
 func (g git) readSource(top, path string) (source Source, settings string, err error) {
 	found, err := g.findFolders()
@@ -76,47 +83,25 @@ func (g git) readSource(top, path string) (source Source, settings string, err e
 		return source, "", err
 	}
 	source = Source{Path: path, GitDir: found.common, Format: found.format}
-	text, err := g.optional("config", "--local", "--includes", "--null", "--get-regexp",
-		`^(remote|user|branch|submodule|lfs|filter\.lfs)\.`)
-	for _, entry := range splitAt(text, 0) {
-		key, value, hasValue := strings.Cut(entry, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		if isRemoteURL(key) {
-			value = anchorURL(value, top)
-		}
-		if key != "lfs.storage" {
-			settings += configEntry(key, value)
-		}
-		if strings.HasPrefix(key, "filter.") {
-			source.Filters += configEntry(key, value)
-		}
+	theirs, err := g.readConfig()
+	if err != nil {
+		return source, "", err
 	}
-	return source, settings, err
-}
-
-func isRemoteURL(key string) bool {
-	return strings.HasPrefix(key, "remote.") && (strings.HasSuffix(key, ".url") || strings.HasSuffix(key, ".pushurl"))
-}
-
-// anchorURL makes a remote's relative path absolute, since the clone lies elsewhere. Any other text may be an address,
-// or short for one by url.BASE.insteadOf.
-func anchorURL(url, top string) string {
-	if url == ".." || strings.HasPrefix(url, "../") || strings.HasPrefix(url, "./") {
-		return filepath.Join(top, url)
+	everywhere, err := gitAt(g.fence, os.DevNull).readConfig()
+	if err != nil {
+		return source, "", err
 	}
-	return url
-}
-
-// configEntry spells one setting as git's config files do.
-func configEntry(key, value string) string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
-	section, name, _ := strings.Cut(key, ".")
-	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
-		section, name = section+` "`+quote(name[:dot])+`"`, name[dot+1:]
+	if err := g.checkIncludes(theirs); err != nil {
+		return source, "", err
 	}
-	return "[" + section + "]\n\t" + name + ` = "` + quote(value) + "\"\n"
+	if err := source.readFileRules(g, top, theirs, everywhere); err != nil {
+		return source, "", err
+	}
+	settings = theirs.ownSettings(top) + source.Filters
+	for _, name := range source.Withheld {
+		settings += standInFilter(name)
+	}
+	return source, settings, nil
 }
 
 // listRefs reads no objects. It leaves out symbolic refs.

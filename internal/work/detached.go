@@ -1,7 +1,6 @@
 package work
 
 import (
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,13 +11,7 @@ const leftBehind = "refs/detached/"
 
 // readLeftBehind returns the commits from which a detached HEAD went elsewhere, by the reflog in a job's git folder.
 func (s *scanner) readLeftBehind(gitDir string) (ids []string) {
-	file, err := s.open(filepath.Join(gitDir, "logs/HEAD"))
-	if err != nil {
-		return nil // HEAD has never moved
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, maxOutput)) // a part is better than none
-	for _, line := range splitLines(string(text)) {
+	for _, line := range s.readLines(filepath.Join(gitDir, "logs/HEAD")) {
 		_, move, _ := strings.Cut(line, "\tcheckout: moving from ")
 		if from, _, _ := strings.Cut(move, " "); isID(from) {
 			ids = append(ids, from)

@@ -198,7 +198,7 @@ func (s Source) lend(gitDir *os.Root, settings string, objects ...string) error 
 	if s.GitDir != "" {
 		objects = append([]string{filepath.Join(s.GitDir, "objects")}, objects...)
 		text, _ := fsx.ReadSmall(filepath.Join(s.GitDir, "shallow"), maxOutput) // most repositories have none
-		for _, id := range slices.DeleteFunc(splitLines(string(text)), func(id string) bool { return !isID(id) }) {
+		for _, id := range slices.DeleteFunc(splitLines(string(text)), isNoID) {
 			shallow += id + "\n"
 		}
 	}
@@ -225,6 +225,8 @@ func (s Source) lend(gitDir *os.Root, settings string, objects ...string) error 
 func isID(text string) bool {
 	return (len(text) == 40 || len(text) == 64) && strings.Trim(text, "0123456789abcdef") == ""
 }
+
+func isNoID(text string) bool { return !isID(text) }
 
 func splitLines(text string) []string { return splitAt(text, '\n') }
 

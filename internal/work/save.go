@@ -221,11 +221,14 @@ func (s *saver) plan(earlier []string) (addsWork bool, err error) {
 	}
 	s.before = s.source.startingRefs(s.refs)
 	started := s.work.Clone.Made
-	others := slices.Concat(s.known, s.refs.fetchedSince(s.before, started))
+	others := slices.Concat(s.known, s.cuts, s.refs.fetchedSince(s.before, started))
 	if err := s.nameLeftBehind(others); err != nil {
 		return false, err
 	}
-	if s.tips, err = s.findTips(s.before, others, started); err != nil || len(earlier) == 0 {
+	if s.tips, err = s.findTips(s.before, others, started); err != nil {
+		return false, err
+	}
+	if err := s.replaceIncomplete(); err != nil || len(earlier) == 0 {
 		return len(s.tips) > 0, err
 	}
 	added, err := s.git.revList(idsOf(s.tips), slices.Concat(others, earlier), "--max-count=1")
@@ -316,5 +319,5 @@ func (g git) receive(pack string, tips, known []string) error {
 // present returns those of the objects that the repository has.
 func (g git) present(ids []string) ([]string, error) {
 	text, err := g.text(revisions(ids, nil), "cat-file", "--batch-check=%(objectname)")
-	return slices.DeleteFunc(splitLines(text), func(line string) bool { return !isID(line) }), err
+	return slices.DeleteFunc(splitLines(text), isNoID), err
 }

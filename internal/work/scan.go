@@ -35,6 +35,7 @@ type scanned struct {
 	git       git     // svc's own
 	gitDir    string
 	refs      refs
+	cuts      []string   // fetched commits whose parents are missing
 	workTrees []workTree // the main one first
 }
 
@@ -83,6 +84,9 @@ func (s *scanner) scan(name string) (*scanned, error) {
 		r.refs = source.startingRefs(refs{})
 	}
 	if r.git, r.gitDir, err = newScratchRepository(s.fence, r.source, objects...); err != nil {
+		return nil, err
+	}
+	if err := s.readCuts(r); err != nil {
 		return nil, err
 	}
 	main := workTree{dir: dir, head: r.refs.headID}
@@ -194,6 +198,17 @@ func (s *scanner) open(path string) (*os.File, error) {
 	return s.files.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
+// readLines returns the lines of a file of the clone, which need not exist.
+func (s *scanner) readLines(path string) []string {
+	file, err := s.open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, maxOutput)) // a part is better than none
+	return splitLines(string(text))
+}
+
 // addFiles does the work of `git add --all`, which would run git in each submodule, under the job's settings there.
 // It returns the untracked folders that are repositories.
 func (s *scanner) addFiles(g git, links map[string]string, withheld []string) (nested []string, err error) {
@@ -265,8 +280,11 @@ func (s *scanner) addRepositories(g git, links map[string]string, nested []strin
 			}
 			continue
 		}
-		inner, err := s.scan(strings.TrimPrefix(dir, s.dir+"/"))
-		if err != nil {
+		place := strings.TrimPrefix(dir, s.dir+"/")
+		inner, err := s.scan(place)
+		if gitRefused(err) { // such as a partial clone that lacks its trees
+			s.gaps = append(s.gaps, fmt.Sprintf("git cannot save the repository at %s: %v", place, err))
+		} else if err != nil {
 			return err
 		}
 		if inner == nil || links[name] == "" || inner.workTrees[0].last() == "" {
@@ -281,7 +299,7 @@ func (s *scanner) addRepositories(g git, links map[string]string, nested []strin
 
 // commit dates its commit by the clone, so that the same files always give the same commit.
 func (s *scanner) commit(g git, w *workTree) error {
-	tree, err := g.text("", "write-tree")
+	tree, err := g.text("", "write-tree", "--missing-ok") // see replaceIncomplete
 	if err != nil {
 		return err
 	}

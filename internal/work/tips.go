@@ -35,12 +35,17 @@ type history map[string][]string
 
 func (g git) readHistory(tips, others []string) (history, error) {
 	lines, err := g.revList(tips, others, "--parents")
+	return parseHistory(lines), err
+}
+
+// parseHistory reads what rev-list --parents prints.
+func parseHistory(lines []string) history {
 	h := history{}
 	for _, line := range lines {
 		ids := strings.Fields(line)
 		h[ids[0]] = ids[1:]
 	}
-	return h, err
+	return h
 }
 
 func (h history) has(id string) bool {

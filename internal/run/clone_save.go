@@ -11,6 +11,7 @@ import (
 	"svc/internal/fsx"
 	"svc/internal/hint"
 	"svc/internal/job"
+	"svc/internal/state/layout"
 	"svc/internal/state/store"
 	"svc/internal/work"
 	"svc/policy"
@@ -66,6 +67,7 @@ func (r *Runner) extractWork(ctx context.Context, c *heldClone, w *work.Work) er
 	if !fsx.Exists(c.dir) {
 		return errors.New("the clone has been deleted")
 	}
+	unmoved := work.TakeInWorkTrees(r.Store.Layout().Job(c.job).Run(w.RunID()).Temp(), c.dir)
 	if len(c.Clone.Sources) == 0 {
 		if err := r.adoptClone(ctx, c); err != nil {
 			return err
@@ -73,9 +75,11 @@ func (r *Runner) extractWork(ctx context.Context, c *heldClone, w *work.Work) er
 	}
 	w.Clone = c.Clone
 	r.followMove(c.job, w)
-	rules := policy.Fence{Read: slices.Concat(w.Clone.Read, w.Clone.GitDirs()), Deny: w.Clone.Deny}
+	workTrees := w.Clone.WorkTreesIn(r.Dirs.JobState(c.job), c.dir)
+	rules := policy.Fence{Read: slices.Concat(w.Clone.Read, w.Clone.GitDirs(), workTrees), Deny: w.Clone.Deny}
 	return r.withGit(ctx, gitAccess{job: c.job, clone: c.dir, rules: rules}, func(fence work.Fence) error {
 		tips, err := w.Save(fence, c.dir, c.Tips, WorkInClone(r.Store, c.job, c.id))
+		w.Gaps = append(w.Gaps, unmoved...)
 		switch {
 		case err != nil:
 			return err
@@ -90,6 +94,14 @@ func (r *Runner) extractWork(ctx context.Context, c *heldClone, w *work.Work) er
 		}
 		return c.store()
 	})
+}
+
+// releaseTemp removes a run's temporary folder, unless a worktree in it may have work that is not saved yet.
+func releaseTemp(folder layout.Run) error {
+	if w := work.Load(folder); w != nil && w.NeedsClone() && len(work.FindWorkTrees(folder.Temp())) > 0 {
+		return nil
+	}
+	return removeTemp(folder)
 }
 
 // adoptClone finds the source of a clone from before svc saved work, by the job's file.
@@ -177,6 +189,7 @@ func (r *Runner) saveOneLate(ctx context.Context, c *heldClone, id string, isRet
 	log := &runLog{events: r.Events, job: c.job, id: id}
 	log.warn("cleanup_failed", backend.EndStrays(string(folder)))
 	note, _ := r.saveWork(ctx, c, w, true, log)
+	log.warn("cleanup_failed", releaseTemp(folder))
 	log.warn("state_failed", r.Store.Amend(c.job, id, func(record *store.Run) {
 		note(record)
 		if record.Dir == "" {
@@ -223,6 +236,9 @@ func (r *Runner) SettleWork(ctx context.Context, name string, w *work.Work, bran
 func (r *Runner) freeWork(ctx context.Context, name string, w *work.Work, outcome store.Work) error {
 	log := runLog{events: r.Events, job: name, id: w.RunID()}
 	log.warn("cleanup_failed", r.UnpinWork(ctx, name, w))
+	if w.NeedsClone() { // see releaseTemp
+		log.warn("cleanup_failed", removeTemp(r.Store.Layout().Job(name).Run(w.RunID())))
+	}
 	return errors.Join(r.Store.UnmarkWork(name, w.RunID()), w.Discard(outcome == store.WorkKept))
 }
 

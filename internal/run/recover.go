@@ -24,5 +24,5 @@ func Recover(records *store.Store, events *event.Log) ([]store.Run, error) {
 // cleanUpAfterCrash ends the processes of a run or a check, and removes its temporary folder even if that fails.
 func cleanUpAfterCrash(folder string) error {
 	err := backend.EndStrays(folder)
-	return errors.Join(err, removeTemp(layout.Run(folder)))
+	return errors.Join(err, releaseTemp(layout.Run(folder)))
 }

@@ -266,7 +266,7 @@ func (r *Runner) tearDown(ctx context.Context, run *run, open *resources, result
 		}
 	}
 	if open.instance != nil {
-		log.warn("cleanup_failed", removeTemp(open.instance.folder))
+		log.warn("cleanup_failed", releaseTemp(open.instance.folder))
 	}
 	if open.output != nil {
 		err := open.output.Close()

@@ -120,7 +120,9 @@ func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (ti
 		return nil, err
 	}
 	defer files.Close()
-	s := &scanner{fence: fence, clone: &w.Clone, dir: dir, files: files, visited: map[string]bool{}}
+	s := &scanner{
+		fence: fence, clone: &w.Clone, dir: dir, files: files, visited: map[string]bool{}, linked: map[string]string{},
+	}
 	if _, err := s.scan(""); err != nil {
 		return nil, err
 	}

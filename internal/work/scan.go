@@ -25,7 +25,8 @@ type scanner struct {
 
 	found   []*scanned // submodules before the repository that holds them
 	visited map[string]bool
-	gaps    []string // what is in the clone and cannot be saved
+	linked  map[string]string // the worktrees that were come across, by their own git folder
+	gaps    []string          // what is in the clone and cannot be saved
 }
 
 // scanned is one repository of a clone.
@@ -61,6 +62,7 @@ func (s *scanner) scan(name string) (*scanned, error) {
 	theirs := gitAt(s.fence, filepath.Join(dir, ".git"))
 	found, err := s.findFolders(theirs)
 	if s.visited[found.common] {
+		s.linked[found.own] = dir
 		return nil, nil
 	}
 	if err == nil {
@@ -94,7 +96,7 @@ func (s *scanner) scan(name string) (*scanned, error) {
 		return nil, err
 	}
 	r.workTrees = append(r.workTrees, main)
-	if err := s.scanLinkedWorkTrees(r, theirs); err != nil {
+	if err := s.scanLinkedWorkTrees(r); err != nil {
 		return nil, err
 	}
 	s.found = append(s.found, r)
@@ -108,31 +110,6 @@ func (s *scanner) findFolders(g git) (folders, error) {
 		return folders{}, fmt.Errorf("it lies outside the clone (%w)", ExitError(1))
 	}
 	return found, err
-}
-
-func (s *scanner) scanLinkedWorkTrees(r *scanned, theirs git) error {
-	if r.folders.common == "" || !fsx.Exists(filepath.Join(r.folders.common, "worktrees")) {
-		return nil
-	}
-	text, err := theirs.text("", "worktree", "list", "--porcelain")
-	if err != nil {
-		return err
-	}
-	for _, entry := range strings.Split(text, "\n\n")[1:] {
-		lines := append(splitLines(entry), "", "")
-		linked := workTree{dir: strings.TrimPrefix(lines[0], "worktree "), head: strings.TrimPrefix(lines[1], "HEAD ")}
-		if !isID(linked.head) || strings.Trim(linked.head, "0") == "" {
-			linked.head = ""
-		}
-		found, err := s.findFolders(gitAt(s.fence, filepath.Join(linked.dir, ".git")))
-		if resolved, _, _ := fsx.RealPath(linked.dir); err == nil && fsx.Within(resolved, s.dir) {
-			if err := s.snapshot(r, &linked, found.own); err != nil {
-				return err
-			}
-		}
-		r.workTrees = append(r.workTrees, linked)
-	}
-	return nil
 }
 
 // snapshot commits a work tree's files, less the ignored ones. The job's index says which are tracked and spares
@@ -271,7 +248,7 @@ func (g git) updateIndex(names []string, options ...string) error {
 func (s *scanner) addRepositories(g git, links map[string]string, nested []string) error {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(links)), nested) {
 		dir := filepath.Join(g.dir, name)
-		if resolved, _, _ := fsx.RealPath(dir); resolved != dir || !fsx.Within(dir, s.dir) {
+		if resolved, _, _ := fsx.RealPath(dir); resolved != dir || !fsx.Within(dir, g.dir) {
 			continue
 		}
 		if !fsx.Exists(filepath.Join(dir, ".git")) {
@@ -280,7 +257,11 @@ func (s *scanner) addRepositories(g git, links map[string]string, nested []strin
 			}
 			continue
 		}
-		place := strings.TrimPrefix(dir, s.dir+"/")
+		place, inside := strings.CutPrefix(dir, s.dir+"/")
+		if !inside {
+			s.gaps = append(s.gaps, "the repository at "+dir+" lies outside the clone")
+			continue
+		}
 		inner, err := s.scan(place)
 		if gitRefused(err) { // such as a partial clone that lacks its trees
 			s.gaps = append(s.gaps, fmt.Sprintf("git cannot save the repository at %s: %v", place, err))

@@ -132,14 +132,14 @@ func WorkInClone(records *store.Store, name, clone string) (all []*work.Work) {
 			break
 		}
 		w := work.Load(records.Layout().Job(name).Run(id))
-		if w != nil && w.Clone.ID == clone && len(w.Repositories) > 0 {
+		if w != nil && w.Clone.ID == clone && w.HasChanges() {
 			all = append(all, w)
 		}
 	}
 	return all
 }
 
-// WithFollowUps returns the newest follow-up, by svc attach, that has added to a run's work; or else that run.
+// WithFollowUps returns the newest follow-up, by svc attach, that has changed a run's work; or else that run.
 func WithFollowUps(records *store.Store, found store.Run) store.Run {
 	if w := work.Load(folderOf(records, &found)); w != nil {
 		for _, later := range WorkInClone(records, found.Job, w.Clone.ID) {

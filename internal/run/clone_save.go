@@ -30,7 +30,7 @@ func (r *Runner) saveWork(
 		err = r.extractWork(ctx, c, w)
 	}
 	earlier := c.Users[:max(slices.Index(c.Users, id), 0)]
-	if len(w.Repositories) == 0 && r.isNeededBy(c.job, earlier) { // what is amiss in the clone was so before
+	if !w.HasChanges() && r.isNeededBy(c.job, earlier) { // what is amiss in the clone was so before
 		w.Saved, w.Gaps, err = true, nil, nil
 	}
 	if err != nil && !errors.Is(err, ErrInterrupted) {
@@ -83,7 +83,7 @@ func (r *Runner) extractWork(ctx context.Context, c *heldClone, w *work.Work) er
 		switch {
 		case err != nil:
 			return err
-		case len(w.Repositories) == 0:
+		case !w.HasChanges():
 			c.isStale = slices.ContainsFunc(c.Tips, func(id string) bool { return !slices.Contains(tips, id) })
 			return nil
 		}

@@ -37,6 +37,8 @@ type Work struct {
 	Gaps         []string     `json:"gaps,omitempty"`    // what only the clone has
 	Repositories []Repository `json:"repositories,omitempty"`
 	Files        int          `json:"files,omitempty"` // changed
+	// Emptied says that the run is a follow-up which took all earlier work out of the clone.
+	Emptied bool `json:"emptied,omitempty"`
 
 	run layout.Run
 }
@@ -89,7 +91,10 @@ func (w *Work) objectsOf(repository int, suffix string) string {
 }
 
 // IsEmpty reports whether the clone is known to have held no work.
-func (w *Work) IsEmpty() bool { return w.Saved && len(w.Repositories)+len(w.Gaps) == 0 }
+func (w *Work) IsEmpty() bool { return w.Saved && !w.HasChanges() && len(w.Gaps) == 0 }
+
+// HasChanges reports whether what is saved differs from what the run found in the clone.
+func (w *Work) HasChanges() bool { return len(w.Repositories) > 0 || w.Emptied }
 
 // NeedsClone reports whether the clone has something that is saved nowhere else.
 func (w *Work) NeedsClone() bool { return !w.Saved || len(w.Gaps) > 0 }
@@ -113,7 +118,8 @@ func (w *Work) Discard(keepPatches bool) error {
 
 // Save takes the work out of the clone at dir, in which no process is left. earlier is what other runs have saved from
 // the same clone. If the clone has nothing beyond held, the tips that it had when this run began, this run
-// has no work. Save returns the tips that the clone has now. The caller stores w.
+// has no work, unless it is a follow-up that removed some. Save returns the tips that the clone has now.
+// The caller stores w.
 func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (tips []string, err error) {
 	files, err := os.OpenRoot(dir)
 	if err != nil {
@@ -137,6 +143,11 @@ func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (ti
 		}
 		tips, isNew = append(tips, idsOf(savers[i].tips)...), isNew || addsWork
 	}
+	if w.FollowsUp && !isNew {
+		if isNew, err = hasRemoved(savers, held, tips); err != nil {
+			return nil, err
+		}
+	}
 	w.Repositories, w.Gaps, w.Files = nil, s.gaps, 0
 	if isNew {
 		if err := w.saveAll(savers); err != nil {
@@ -150,7 +161,43 @@ func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (ti
 		}
 	}
 	w.Saved, w.Failure = true, ""
+	w.Emptied = isNew && len(held) > 0 && len(tips) == 0
 	return tips, nil
+}
+
+// hasRemoved reports whether one of the held tips is gone. One that the user has kept since is only no longer work.
+func hasRemoved(savers []*saver, held, tips []string) (bool, error) {
+	gone := subtract(held, tips)
+	for _, s := range savers {
+		if len(gone) == 0 {
+			break
+		}
+		present, err := s.git.present(gone)
+		if err != nil {
+			return false, err
+		}
+		for _, id := range present {
+			unknown, err := s.git.revList([]string{id}, s.known, "--objects", "--max-count=1")
+			if err != nil {
+				return false, err
+			}
+			if len(unknown) == 0 {
+				gone = subtract(gone, []string{id})
+			}
+		}
+	}
+	return len(gone) > 0, nil
+}
+
+// subtract takes each of others out of ids once, since several tips may have one ID.
+func subtract(ids, others []string) []string {
+	ids = slices.Clone(ids)
+	for _, id := range others {
+		if i := slices.Index(ids, id); i >= 0 {
+			ids = slices.Delete(ids, i, i+1)
+		}
+	}
+	return ids
 }
 
 // includes reports whether every commit of earlier work is still there. What was uncommitted the follow-up may change.

@@ -113,6 +113,10 @@ func (w *RunWork) Keep(ctx context.Context, branch string) (kept Kept, err error
 	if err := w.Job.checkSaved(w.Work); err != nil {
 		return kept, err
 	}
+	if w.Emptied && !w.NeedsClone() {
+		return kept, hint.With(errors.New("this follow-up took all of it away"),
+			"svc drop %s discards the follow-up, and leaves the work before it", w.Job.DisplayName())
+	}
 	if len(w.Repositories) == 0 {
 		return kept, hint.With(errors.New("none of it can be a branch"), "svc diff %s --run %s says why",
 			w.Job.DisplayName(), store.ShortID(w.Run.ID))

@@ -186,6 +186,9 @@ func initRepository(fence Fence, dir string, source Source, settings string) (gi
 	if err != nil {
 		return g, err
 	}
+	if err := g.run("config", "core.logAllRefUpdates", "always"); err != nil { // see readTagged
+		return g, err
+	}
 	top, err := os.OpenRoot(dir)
 	if err != nil {
 		return g, err

@@ -72,7 +72,7 @@ func (w *Work) findHolder(fence Fence, present map[string]bool) (name string, er
 		for _, tip := range r.Tips {
 			args := []string{"for-each-ref", "--count=1", "--format=%(refname:short)"}
 			if tip.Kind == InTag {
-				args = append(args, "--points-at="+tip.ID, tags)
+				args = append(args, "--points-at="+tip.ID, tags+tip.Name)
 			} else {
 				args = append(args, "--contains="+tip.ID, "--sort=symref", branches, remotes)
 			}

@@ -47,11 +47,15 @@ func (g git) restore(r Repository) error {
 	if err != nil {
 		return err
 	}
-	var deletions, updates string
+	var deletions, updates, ownTags string
 	for name, id := range wanted {
-		if id == "" {
+		isThisTag := func(t Tip) bool { return t.Kind == InTag && tags+t.Name == name && t.ID == id }
+		switch {
+		case id == "":
 			deletions += "delete " + name + "\n"
-		} else if slices.Contains(present, id) { // what the job only fetched was not saved
+		case slices.ContainsFunc(r.Tips, isThisTag):
+			ownTags += "update " + name + " " + id + "\n"
+		case slices.Contains(present, id): // what the job only fetched was not saved
 			updates += "update " + name + " " + id + "\n"
 		}
 	}
@@ -59,6 +63,9 @@ func (g git) restore(r Repository) error {
 		if _, err := g.text(commands, "update-ref", "--no-deref", "--stdin"); err != nil {
 			return err
 		}
+	}
+	if _, err := g.text(ownTags, "update-ref", "--no-deref", "-m", taggedEntry+"restored", "--stdin"); err != nil {
+		return err
 	}
 	steps := [][]string{{"symbolic-ref", "HEAD", r.Head}}
 	if isID(r.Head) {

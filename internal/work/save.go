@@ -144,7 +144,7 @@ func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (ti
 		tips, isNew = append(tips, idsOf(savers[i].tips)...), isNew || addsWork
 	}
 	if w.FollowsUp && !isNew {
-		if isNew, err = hasRemoved(savers, held, tips); err != nil {
+		if isNew, err = hasRemoved(savers, subtract(held, tips), earlier); err != nil {
 			return nil, err
 		}
 	}
@@ -165,12 +165,15 @@ func (w *Work) Save(fence Fence, dir string, held []string, earlier []*Work) (ti
 	return tips, nil
 }
 
-// hasRemoved reports whether one of the held tips is gone. One that the user has kept since is only no longer work.
-func hasRemoved(savers []*saver, held, tips []string) (bool, error) {
-	gone := subtract(held, tips)
+// hasRemoved reports whether the run removed one of the tips that are gone. The user may have kept them instead, so
+// that they are no longer work.
+func hasRemoved(savers []*saver, gone []string, earlier []*Work) (bool, error) {
 	for _, s := range savers {
 		if len(gone) == 0 {
 			break
+		}
+		if len(earlier) > 0 && s.lacksTagOf(earlier[0]) { // the user may have had its commit all along
+			return true, nil
 		}
 		present, err := s.git.present(gone)
 		if err != nil {
@@ -187,6 +190,13 @@ func hasRemoved(savers []*saver, held, tips []string) (bool, error) {
 		}
 	}
 	return len(gone) > 0, nil
+}
+
+func (s *saver) lacksTagOf(earlier *Work) bool {
+	isDeleted := func(t Tip) bool { return t.Kind == InTag && s.refs.named[tags+t.Name].id == "" }
+	return slices.ContainsFunc(earlier.Repositories, func(r Repository) bool {
+		return r.Source.Path == s.source.Path && slices.ContainsFunc(r.Tips, isDeleted)
+	})
 }
 
 // subtract takes each of others out of ids once, since several tips may have one ID.
@@ -281,8 +291,9 @@ func (s *saver) plan(earlier []string) (addsWork bool, err error) {
 		return len(s.tips) > 0, err
 	}
 	added, err := s.git.revList(idsOf(s.tips), slices.Concat(others, earlier), "--max-count=1")
-	isNewTag := func(t Tip) bool { return t.Kind == InTag && !slices.Contains(earlier, t.ID) }
-	return len(added) > 0 || slices.ContainsFunc(s.tips, isNewTag), err
+	fresh := subtract(idsOf(s.tips), earlier)
+	isNewName := func(t Tip) bool { return (t.Kind == InTag || t.isOnlyName) && slices.Contains(fresh, t.ID) }
+	return len(added) > 0 || slices.ContainsFunc(s.tips, isNewName), err
 }
 
 // save packs the tips, and returns git for a repository that has them only from that pack.

@@ -36,12 +36,14 @@ type scanned struct {
 	git       git     // svc's own
 	gitDir    string
 	refs      refs
-	cuts      []string   // fetched commits whose parents are missing
-	workTrees []workTree // the main one first
+	cuts      []string        // fetched commits whose parents are missing
+	tagged    map[string]bool // see readTagged
+	workTrees []workTree      // the main one first
 }
 
 type workTree struct {
 	dir, head   string
+	branch      string // that a linked one has checked out, in full
 	snapshot    string // a commit on top of head; empty if nothing is uncommitted
 	uncommitted int
 }
@@ -88,6 +90,7 @@ func (s *scanner) scan(name string) (*scanned, error) {
 	if r.git, r.gitDir, err = newScratchRepository(s.fence, r.source, objects...); err != nil {
 		return nil, err
 	}
+	s.readTagged(r)
 	if err := s.readCuts(r); err != nil {
 		return nil, err
 	}

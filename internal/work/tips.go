@@ -26,7 +26,8 @@ type Tip struct {
 	ID   string  `json:"id"`
 
 	commit string // ID, or what an annotated tag stands for
-	// isOnlyName says that it is an annotated tag on a commit which the user or another tip has.
+	branch string // the branch, in full, that it is or has checked out
+	// isOnlyName says that it is a tag or a branch on a commit which the user or another tip has.
 	isOnlyName bool
 }
 
@@ -65,8 +66,8 @@ func (h history) markAncestors(id string, marked map[string]bool) {
 	}
 }
 
-// findTips returns the fewest tips that hold all of a repository's work, the main one first. others are the commits
-// that are no work of the run's.
+// findTips returns the fewest tips that hold all of a repository's work, the main one first, and then the other
+// names that the job gave. others are the commits that are no work of the run's.
 func (r *scanned) findTips(before refs, others []string, started time.Time) ([]Tip, error) {
 	lines, rest := r.candidates(before, started)
 	made, err := r.git.readHistory(idsOf(slices.Concat(lines, rest)), others)
@@ -96,20 +97,61 @@ func (r *scanned) findTips(before refs, others []string, started time.Time) ([]T
 		tips[0], tips[1] = tips[1], tips[0]
 		tips[1].Name = "uncommitted"
 	}
+	for _, tip := range slices.Concat(lines, rest) {
+		if r.isNewName(tip, before, made, started) && !slices.ContainsFunc(tips, tip.isSameRef) {
+			tip.isOnlyName = true
+			tips = append(tips, tip)
+		}
+	}
 	return tips, nil
+}
+
+// isNewName reports whether a candidate is a branch that the job made on a commit of its own, or a lightweight tag
+// that it made anywhere.
+func (r *scanned) isNewName(tip Tip, before refs, made history, started time.Time) bool {
+	if tip.Kind == InTag {
+		tag := r.refs.named[tags+tip.Name]
+		return tag.id == tag.target && (r.tagged[tip.Name] || (made.has(tag.id) && tag.created >= started.Unix()))
+	}
+	return tip.branch != "" && tip.branch != before.head && made.has(tip.ID) && tip.ID == r.refs.named[tip.branch].id
+}
+
+// isSameRef reports whether another tip stands for the same tag or branch.
+func (t Tip) isSameRef(other Tip) bool {
+	if t.Kind == InTag {
+		return other.Kind == InTag && other.Name == t.Name
+	}
+	return other.branch == t.branch
+}
+
+// taggedEntry starts the message of `git tag` in a reflog.
+const taggedEntry = "tag: "
+
+// readTagged finds the tags that the job made with `git tag`. A lightweight tag has no date, so only its reflog tells
+// it from one that was fetched.
+func (s *scanner) readTagged(r *scanned) {
+	r.tagged = map[string]bool{}
+	for ref, now := range r.refs.named {
+		if name, isTag := strings.CutPrefix(ref, tags); isTag && now.id != r.source.Refs[ref] {
+			log := s.readLines(filepath.Join(r.folders.common, "logs", ref))
+			r.tagged[name] = len(log) > 0 && strings.Contains(log[len(log)-1], "\t"+taggedEntry)
+		}
+	}
 }
 
 // candidates returns all places that may hold work: the ends of branches, and the rest.
 func (r *scanned) candidates(before refs, started time.Time) (lines, rest []Tip) {
 	for i, w := range r.workTrees {
-		name := "worktree-" + filepath.Base(w.dir)
+		name, branch := "worktree-"+filepath.Base(w.dir), ""
 		if i == 0 && isID(r.refs.head) {
 			name = "detached"
 		} else if i == 0 {
-			name = strings.TrimPrefix(r.refs.head, branches)
+			name, branch = strings.TrimPrefix(r.refs.head, branches), r.refs.head
+		} else if w.snapshot == "" {
+			branch = w.branch
 		}
 		if w.last() != "" {
-			lines = append(lines, Tip{Kind: OnBranch, Name: name, ID: w.last()})
+			lines = append(lines, Tip{Kind: OnBranch, Name: name, ID: w.last(), branch: branch})
 		}
 	}
 	changes := r.refs.changesSince(before)
@@ -121,10 +163,11 @@ func (r *scanned) candidates(before refs, started time.Time) (lines, rest []Tip)
 		switch name, isTag := strings.CutPrefix(change.Name, tags); {
 		case change.After == "" || strings.HasPrefix(name, remotes):
 		case strings.HasPrefix(name, branches):
-			lines = append(lines, Tip{Kind: OnBranch, Name: strings.TrimPrefix(name, branches), ID: now.id})
+			short := strings.TrimPrefix(name, branches)
+			lines = append(lines, Tip{Kind: OnBranch, Name: short, ID: now.id, branch: name})
 		case isTag && now.created >= started.Unix():
 			rest = append(rest, Tip{Kind: InTag, Name: name, ID: now.id, commit: now.target})
-		case isTag: // the tag was fetched, but its commit may have no other name
+		case isTag: // the tag may have been fetched, but its commit may have no other name
 			rest = append(rest, Tip{Kind: InTag, Name: name, ID: now.target, commit: now.target})
 		default:
 			rest = append(rest, Tip{Kind: OnBranch, Name: strings.TrimPrefix(name, "refs/"), ID: now.target})

@@ -117,8 +117,11 @@ func (s *scanner) scanLinkedWorkTrees(r *scanned) (err error) {
 		if seen := s.linked[record]; !isThere && seen != "" { // it was moved without git's knowledge
 			dir, isThere = seen, true
 		}
-		linked := workTree{dir: dir}
-		linked.head, err = gitAt(s.fence, record).optional("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+		linked, theirs := workTree{dir: dir}, gitAt(s.fence, record)
+		linked.head, err = theirs.optional("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+		if err == nil {
+			linked.branch, err = theirs.optional("symbolic-ref", "--quiet", "HEAD")
+		}
 		if err == nil && isThere {
 			err = s.snapshotLinked(r, &linked, record)
 		}

@@ -53,11 +53,13 @@ func (c config) spell(prefix string) (text string) {
 	return text
 }
 
-// ownSettings returns a repository's remotes, submodules and identity, as a config file. top is its work tree.
+// ownSettings returns a repository's identity, remotes and submodules, as a config file. top is its work tree.
 func (c config) ownSettings(top string) (text string) {
+	// The identity may come from any file. With includeIf, the clone's own path would select another.
+	text = c.spell("user.") + c.spell("author.") + c.spell("committer.")
 	for _, line := range c {
 		section, _, _ := strings.Cut(line.key, ".")
-		isWanted := slices.Contains([]string{"remote", "user", "branch", "submodule", "lfs"}, section)
+		isWanted := slices.Contains([]string{"remote", "branch", "submodule", "lfs"}, section)
 		if !line.isOwn || !isWanted || line.key == "lfs.storage" {
 			continue
 		}

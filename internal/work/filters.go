@@ -9,8 +9,8 @@ import (
 
 // The files with rules for how git takes in a work tree: those in a git folder, and the settings that name others.
 var (
-	infoFiles    = []string{"info/attributes"}
-	ruleFileKeys = []string{"core.attributesfile"}
+	infoFiles    = []string{"info/attributes", "info/exclude"}
+	ruleFileKeys = []string{"core.attributesfile", "core.excludesfile"}
 )
 
 // readFileRules sets Filters, Withheld and Info. everywhere is the settings that a clone has by itself.

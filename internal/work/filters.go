@@ -1,10 +1,14 @@
 package work
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The files with rules for how git takes in a work tree: those in a git folder, and the settings that name others.
@@ -74,6 +78,35 @@ func standInFilter(name string) string {
 	prefix := "filter." + name + "."
 	return configEntry(prefix+"smudge", "cat") + configEntry(prefix+"clean", clean) +
 		configEntry(prefix+"required", "true")
+}
+
+// refreshWithoutFilters keeps unchanged files from passing for changes that cannot be saved.
+//
+// Git distrusts a file from the same second as the index and compares its content, which without the filter differs.
+// Finer times can tell that none of those files was written after the index, and git may then trust it.
+func (g git) refreshWithoutFilters(index string) error {
+	info, err := os.Stat(index)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	tracked, err := g.text("", "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	written := info.ModTime()
+	trusted := written.Truncate(time.Second).Add(time.Second)
+	isInDoubt := func(name string) bool {
+		file, err := os.Lstat(filepath.Join(g.dir, name))
+		return err == nil && !file.ModTime().Before(written) && file.ModTime().Before(trusted)
+	}
+	if !slices.ContainsFunc(splitAt(tracked, 0), isInDoubt) {
+		if err := os.Chtimes(index, trusted, trusted); err != nil {
+			return err
+		}
+	}
+	return g.run("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
 }
 
 // leaveOutFiltered returns the files that need none of the filters. The others stay in the clone, as gaps.

@@ -141,6 +141,11 @@ func (s *scanner) snapshot(r *scanned, w *workTree, gitDir string) error {
 	if err != nil {
 		return err
 	}
+	if len(r.source.Withheld) > 0 {
+		if err := g.refreshWithoutFilters(index); err != nil {
+			return err
+		}
+	}
 	nested, err := s.addFiles(g, links, r.source.Withheld)
 	if err != nil {
 		return err
@@ -192,11 +197,6 @@ func (s *scanner) readLines(path string) []string {
 // addFiles does the work of `git add --all`, which would run git in each submodule, under the job's settings there.
 // It returns the untracked folders that are repositories.
 func (s *scanner) addFiles(g git, links map[string]string, withheld []string) (nested []string, err error) {
-	if len(withheld) > 0 { // a file that was only touched must not count as a change that cannot be saved
-		if err := g.run("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"); err != nil {
-			return nil, err
-		}
-	}
 	g.complaints = &limitedBuffer{limit: maxComplaints}
 	text, err := g.text("", "diff-files", "--name-status", "-z", "--ignore-submodules=dirty")
 	if err != nil {

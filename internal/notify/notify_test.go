@@ -179,3 +179,99 @@ func TestHeldRequestNamesItsJob(t *testing.T) {
 		t.Errorf("got %+v", in.arrived)
 	}
 }
+
+func TestNightlyJobAlertsEachNight(t *testing.T) {
+	for alert, run := range map[string]store.Run{
+		"a ended: failed; svc logs a":                          {Outcome: store.Failed},
+		"a was denied something new; svc allow a":              {Outcome: store.OK, NewDenials: 1},
+		"a took or changed your uncommitted edits; svc diff a": {Outcome: store.OK, UserEdits: 1},
+	} {
+		in := newInbox(t)
+		in.want(run, alert)
+		// A quicker run, the change to summer time, and the night after a run that sleep had put off.
+		for _, gap := range []time.Duration{24*time.Hour - 5*time.Second, 23 * time.Hour, 14 * time.Hour} {
+			in.age(gap)
+			in.want(run, alert)
+		}
+		// A job that runs more often still alerts once a day.
+		for range 5 {
+			in.age(4 * time.Hour)
+			in.want(run)
+		}
+		in.age(4 * time.Hour)
+		in.want(run, alert)
+	}
+}
+
+// lose ends a run while the webhook is down.
+func (in *inbox) lose(run store.Run) {
+	in.Helper()
+	good := in.route.Webhook
+	in.route.Webhook.URL += "/down"
+	in.want(run)
+	in.route.Webhook = good
+}
+
+// wantLate checks the events that arrive once all kept alerts are due.
+func (in *inbox) wantLate(events ...string) {
+	in.Helper()
+	in.arrived = nil
+	n := in.notifier()
+	for _, kept := range n.outbox.list()["webhook"] {
+		kept.Tried = kept.Tried.Add(-firstRetry)
+		if err := n.outbox.write(kept); err != nil {
+			in.Fatal(err)
+		}
+	}
+	n.Redeliver(func(string) Route { return in.route })
+	n.Close(time.Minute)
+	isNamed := func(e event.Event, name string) bool { return e.Event == name }
+	if left := n.outbox.list(); !slices.EqualFunc(in.arrived, events, isNamed) || len(left) > 0 {
+		in.Errorf("got %+v, want %q; left %+v", in.arrived, events, left)
+	}
+}
+
+func TestLateAlertNeverContradictsANewerOne(t *testing.T) {
+	failed, ok := store.Run{Outcome: store.Failed}, store.Run{Outcome: store.OK}
+	in := newInbox(t)
+	in.lose(failed)
+	in.wantLate(event.RunFinished)
+	in.lose(ok)
+	in.wantLate(Recovered)
+
+	in.lose(failed)
+	in.want(ok, "a works again; svc status a")
+	in.wantLate()
+
+	in.want(failed, "a ended: failed; svc logs a")
+	in.lose(ok)
+	in.want(failed, "a ended: failed; svc logs a")
+	in.wantLate()
+
+	// What a good run does not answer is still news.
+	in.lose(store.Run{Outcome: store.Failed, UserEdits: 1})
+	in.want(ok, "a works again; svc status a")
+	in.wantLate(UserEdits)
+}
+
+func TestLateStartIsSentOnlyWhileItsRunLasts(t *testing.T) {
+	in := newInbox(t)
+	run := store.Run{Job: "a", ID: store.NewRunID(time.Now()), Started: time.Now()}
+	loseStart := func() {
+		err := in.notifier().outbox.keep("webhook", about(run, event.RunStarted, "started", "logs").Stamped())
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := in.records.Begin(&run); err != nil {
+		t.Fatal(err)
+	}
+	loseStart()
+	in.wantLate(event.RunStarted)
+	loseStart()
+	run.Outcome = store.OK
+	if err := in.records.Finish(&run); err != nil {
+		t.Fatal(err)
+	}
+	in.wantLate()
+}

@@ -107,8 +107,8 @@ func (n *Notifier) Redeliver(routeOf func(job string) Route) {
 func (n *Notifier) resend(p pendingAlert, route Route) bool {
 	destinations := route.destinations()
 	i := slices.IndexFunc(destinations, func(d destination) bool { return d.name == p.Way })
-	if i < 0 {
-		n.outbox.drop(p) // nobody wants it that way any more
+	if i < 0 || n.isOutdated(p.Alert) {
+		n.outbox.drop(p) // nobody wants it any more
 		return true
 	}
 	e := p.Alert

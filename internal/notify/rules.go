@@ -25,6 +25,10 @@ const (
 
 const (
 	repeatAfter = 24 * time.Hour
+	// newAfter is the pause after which the same thing is news again. Nightly runs are often less than a day apart.
+	newAfter = 12 * time.Hour
+	// heldBackPrefix marks the hour in which an alert was last held back as a repeat.
+	heldBackPrefix = "held back "
 	// failurePrefix marks the remembered alerts that the next good run answers.
 	failurePrefix = "failure "
 )
@@ -135,18 +139,19 @@ func gist(reason string) string {
 	return fmt.Sprintf("%.120s", strings.Join(words, " "))
 }
 
-// daily sends e unless the same was sent within a day. If that cannot be known, it is sent.
+// daily sends e unless the same was sent within a day and has kept coming since. If that cannot be known, it is sent.
 func (n *Notifier) daily(route Route, key string, e event.Event) {
 	now, repeat := time.Now(), false
 	_ = n.store.UpdateJob(e.Job, func(state *store.JobState) {
-		last, sent := state.Alerts[key]
-		repeat = sent && now.Sub(last).Abs() < repeatAfter
+		within := func(key string, span time.Duration) bool { return now.Sub(state.Alerts[key]).Abs() < span }
+		repeat = within(key, newAfter) || (within(key, repeatAfter) && within(heldBackPrefix+key, newAfter))
 		if repeat {
+			state.Alerts[heldBackPrefix+key] = now.Truncate(time.Hour) // so that few repeats cost a write
 			return
 		}
 		maps.DeleteFunc(state.Alerts, func(old string, at time.Time) bool {
 			awaitsRecovery := strings.HasPrefix(old, failurePrefix) && !strings.HasPrefix(key, failurePrefix)
-			return now.Sub(at).Abs() >= repeatAfter && !awaitsRecovery
+			return now.Sub(at).Abs() >= repeatAfter && !awaitsRecovery && old != Recovered
 		})
 		if state.Alerts == nil {
 			state.Alerts = map[string]time.Time{}
@@ -166,6 +171,28 @@ func (n *Notifier) forgetFailures(name string) (told bool) {
 			told = told || failure
 			return failure
 		})
+		if told {
+			state.Alerts[Recovered] = time.Now()
+		}
 	})
 	return told
+}
+
+// isOutdated reports whether an alert that has waited would now say the opposite of what is so.
+func (n *Notifier) isOutdated(e event.Event) bool {
+	state, _ := n.store.JobState(e.Job) // in doubt, it is sent
+	outcome := store.Outcome(e.Outcome)
+	switch {
+	case e.Event == event.RunStarted, e.Event == held.Event:
+		return e.Run != "" && !n.store.IsLive(e.Job, e.Run)
+	case e.Event == Quiet, e.Event == event.RunFinished && outcome.NeedsAttention():
+		return state.Alerts[Recovered].After(e.Time)
+	case e.Event == Recovered, e.Event == event.RunFinished && outcome == store.OK:
+		for key, at := range state.Alerts {
+			if strings.HasPrefix(key, failurePrefix) && at.After(e.Time) {
+				return true
+			}
+		}
+	}
+	return false
 }

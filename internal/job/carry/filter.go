@@ -73,8 +73,9 @@ func (s Settings) LeftOut(globs []string) (keys []string) {
 
 // shownKey leaves out the address that a key may start with, and a token that stands on a line of its own.
 func shownKey(key string) string {
+	key = withoutCredentials(key)
 	key = key[strings.LastIndexAny(key, "/:")+1:]
-	if len(key) > 40 || strings.ContainsAny(key, " \t") || (holdsToken(key) && strings.ContainsAny(key, "0123456789")) {
+	if len(key) > 40 || strings.ContainsAny(key, " \t") || (holdsToken(key) && strings.ContainsAny(key, digits)) {
 		return "another key"
 	}
 	return key
@@ -141,8 +142,12 @@ func (f *filter) value(keys []string, value any) (kept any, ok bool) {
 			if _, isAbove := f.enters(inner); !isAbove {
 				continue
 			}
+			public := withoutCredentials(key)
+			if public != key {
+				f.leftOut = append(f.leftOut, "the login in "+shownKey(inner[0]))
+			}
 			if item, ok := f.value(inner, value[key]); ok {
-				table[key] = item
+				table[public] = item
 			}
 		}
 		return table, len(table) > 0 || len(value) == 0

@@ -47,7 +47,7 @@ changes='add approve-builds ci dedupe deploy fetch i import install install-test
 	patch-remove prune rb rebuild remove rm un uninstall unlink up update upgrade'
 ! has_word "$(echo $changes)" "$@" || record_store "$own"
 if has_word "$(echo $changes) dlx outdated view" "$@" && ls "$SVC_STATE"/xdg/pnpm/*.svc-copy >/dev/null 2>&1; then
-	for name in git mise; do
+	for name in git mise pip; do
 		[ -L "$SVC_STATE/xdg/$name" ] || ln -s "$HOME/.config/$name" "$SVC_STATE/xdg/$name"
 	done
 	export XDG_CONFIG_HOME="$SVC_STATE/xdg"

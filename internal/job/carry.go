@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"svc/internal/job/carry"
+	"svc/policy"
 )
 
 // Carry says which settings of a tool's a job gets, from files that it may not read because they can hold tokens.
@@ -15,14 +16,33 @@ type Carry struct {
 	// Replaces lists, by variable, the texts that presets put there and that give way to the user's key of that name.
 	// A tool reads its variables before its file.
 	Replaces map[string][]string
+	// InPlace lets the job read a file that holds no secret. Git's format and Files imply it.
+	InPlace bool
+	// OutrankedBy names the file beside an environment's bin folder whose settings come before the user's.
+	OutrankedBy string
+	// With Files, From is a folder and so is the copy. Files are globs of the settings in it, and Links its other names.
+	Files, Links []string
+	Env          map[string]string // set if there is a copy
+
+	Origin policy.Origin
+	Closed []string // the files that a run has found a secret in
 }
 
 func carryKeys(c *Carry) table {
+	formats := []string{string(carry.Lines), string(carry.INI), string(carry.Git), string(carry.TOML)}
+	globs := listOf(checkedText(checkRelativeGlob))
 	return table{
 		newKey("from", paths(), &c.From, "The user's files. A later one wins."),
-		newKey("format", choice[carry.Format](string(carry.Lines), string(carry.INI)),
-			&c.Format, "Their syntax.").byDefault(carry.Lines),
-		newKey("keys", listOf(anyText()), &c.Keys, "Globs of the keys that are no secret."),
+		newKey("format", choice[carry.Format](formats...), &c.Format,
+			"Their syntax. toml needs files.").byDefault(carry.Lines),
+		newKey("keys", listOf(anyText()), &c.Keys,
+			"Globs of the keys that are no secret. One that starts with ! excludes. git keeps all the others."),
+		newKey("in_place", boolean(), &c.InPlace, "Let the job read the files themselves if they hold no secret."),
+		newKey("outranked_by", checkedText(checkBareName), &c.OutrankedBy,
+			"A file beside an environment's bin folder whose settings come before the user's."),
+		newKey("files", globs, &c.Files, "Globs of the settings files, if from is a folder. The copy is one too."),
+		newKey("links", globs, &c.Links, "Other names in that folder, which the job may read."),
+		newKey("env", mapOf(checkVariable, anyText()), &c.Env, "Variables to set if there is a copy."),
 		newKey("replaces", mapOf(checkVariable, listOf(checkedText(checkFilled))),
 			&c.Replaces,
 			"For each variable, the texts in it that give way to the user's key of that name."),
@@ -33,6 +53,7 @@ func carryKeys(c *Carry) table {
 func (p *Plan) addCarried(x *expander, from *preset, later []source) {
 	for variable, c := range from.carry {
 		c.From, c.Replaces = x.paths(c.From, "carry", variable, "from"), maps.Clone(c.Replaces)
+		c.Env, c.Origin = x.variables(c.Env), from.origin
 		maps.DeleteFunc(c.Replaces, func(name string, _ []string) bool {
 			return slices.ContainsFunc(later, func(s source) bool { return s.preset == nil && s.sets(name) })
 		})

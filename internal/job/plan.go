@@ -29,6 +29,7 @@ type Plan struct {
 	Dir      string // where the command starts: Origin, or its copy in Clone
 	Clone    string
 	Origin   string // the job's dir
+	Home     string
 	StateDir string
 	Env      map[string]string
 	Layers   []policy.Layer // with the hosts of the secrets
@@ -43,10 +44,11 @@ type Plan struct {
 	Harmless []string // absolute globs, globs that start with **, and hosts
 	Logins   []Login
 	Agents   []Agent
-	Links    map[string]string  // a symlink to make, and its target
-	Files    map[string]string  // a file to make if it is missing, and its text
-	Settings map[string]Excerpt // a JSON file, and what to copy into it
-	Carried  map[string]Carry   // by the variable that names the copy
+	Instead  map[string]map[string]string // variables, by the secret that they pass on if a login leaves it unused
+	Links    map[string]string            // a symlink to make, and its target
+	Files    map[string]string            // a file to make if it is missing, and its text
+	Settings map[string]Excerpt           // a JSON file, and what to copy into it
+	Carried  map[string]Carry             // by the variable that names the copy
 }
 
 // Expand makes the plan of one run. It reads the user's presets and nothing else.
@@ -110,7 +112,7 @@ func (j *Job) expand(dirs Dirs, settings Settings, run Instance) (*Plan, error) 
 			return nil, s.locate(x.err)
 		}
 	}
-	plan := &Plan{Env: x.env, StateDir: dirs.JobState(j.Name), Secrets: map[string]Secret{}}
+	plan := &Plan{Env: x.env, Home: dirs.Home, StateDir: dirs.JobState(j.Name), Secrets: map[string]Secret{}}
 	plan.Origin = cmp.Or(x.path(j.Dir, "dir"), dirs.JobWork(j.Name))
 	if !filepath.IsAbs(plan.Origin) {
 		x.fail(checkDir("./"+plan.Origin), "dir")
@@ -220,6 +222,7 @@ func (p *Plan) addPreset(x *expander, from *preset) {
 		login.Preset, login.Files = from.name, x.paths(login.Files, "login", "files")
 		p.Logins = append(p.Logins, login)
 	}
+	p.Instead = overlay(p.Instead, from.instead)
 	p.addAgent(x, from)
 	p.Files = expandMap(x, p.Files, from.files, "files")
 	for file, e := range from.settings {

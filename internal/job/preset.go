@@ -27,6 +27,7 @@ type preset struct {
 	linux, darwin Bundle
 	harmless      []string
 	login         Login
+	instead       map[string]map[string]string
 	agent         Agent
 	links, files  map[string]string
 	settings      map[string]Excerpt
@@ -69,6 +70,8 @@ func presetKeys(p *preset) table {
 		newKey("harmless", listOf(checkedText(checkFilled)), &p.harmless,
 			"Path globs and hosts whose denials need no attention."),
 		tableKey("login", loginKeys(&p.login), "A run is refused unless one of these secrets or files exists."),
+		newKey("instead", mapOf(checkVariable, mapOf(checkVariable, anyText())), &p.instead,
+			"For a secret that another preset's login leaves unused, the variables that hold it instead, as JSON."),
 		tableKey("agent", agentKeys(&p.agent), "How svc attach resumes a session of the preset's coding agent."),
 		newKey("links", mapOf(checkPath, path()), &p.links, "Symlinks to make in $SVC_STATE, each with its target."),
 		newKey("files", mapOf(checkPath, anyText()), &p.files,

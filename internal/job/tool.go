@@ -45,6 +45,7 @@ type Cache struct {
 	Link, Copy, Databases []string
 	GitObjects            []string
 	Skip                  []string
+	Closed                []string // logins among the entries
 	Indexes               []string // folders that go when an entry that they may refer to has gone
 	OneByOne              bool     // only the entries are granted, and not the folder that they are in
 	Locks                 []string // lock files, by which entries are found without listing the cache
@@ -133,6 +134,7 @@ func cacheKeys(c *Cache) table {
 		newKey("databases", globs, &c.Databases, "Globs of SQLite databases, which are copied with their journals."),
 		newKey("git_objects", globs, &c.GitObjects, "Globs of git's object folders, which become alternates."),
 		newKey("skip", globs, &c.Skip, "Globs of the entries to leave out."),
+		newKey("closed", globs, &c.Closed, "Globs of logins among the entries. Only what lies around them is granted."),
 		newKey("indexes", globs, &c.Indexes, "Folders that are made anew when one of the user's entries has gone."),
 		newKey("one_by_one", boolean(), &c.OneByOne, "Grant the newest entries, and not the folder that they are in."),
 		newKey("locks", listOf(checkedText(checkFilled)), &c.Locks, "Names of lock files that say what to link."),

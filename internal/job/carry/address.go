@@ -22,8 +22,8 @@ func withoutCredentials(value string) string {
 		}
 		public.WriteString(schemeEnd)
 		login := rest[:loginLength(rest[:addressLength(rest)])]
-		if strings.HasSuffix(before, "ssh") && !strings.Contains(login, ":") {
-			public.WriteString(login) // only the account, which a key opens
+		if isAccount(before, login) {
+			public.WriteString(login)
 		}
 		rest = rest[len(login):]
 		end := min(addressLength(rest), indexOrEnd(rest, `?#,|"'`))
@@ -33,6 +33,11 @@ func withoutCredentials(value string) string {
 		public.WriteString(withoutTokens(rest[:end]))
 		value = rest[end+queryLength(rest[end:]):]
 	}
+}
+
+// isAccount reports whether a login is only the name of an account that a key opens.
+func isAccount(scheme, login string) bool {
+	return strings.HasSuffix(scheme, "ssh") && !strings.Contains(login, ":")
 }
 
 func indexOrEnd(text, characters string) int {

@@ -23,6 +23,8 @@ const (
 	TOML Format = "toml"
 	YAML Format = "yaml"
 	XML  Format = "xml"
+	// Git is the syntax of git's config files. Only FilterGit reads it.
+	Git Format = "git"
 )
 
 // Setting is one key of a file.
@@ -88,6 +90,15 @@ func matchesKey(glob, key string) bool {
 	return matched
 }
 
+// excludes reports whether one of the globs that start with "!" matches a key.
+func excludes(globs []string, key string) bool {
+	key = normalKey(key)
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		glob, isExclusion := strings.CutPrefix(glob, "!")
+		return isExclusion && matchesKey(glob, key)
+	})
+}
+
 // Under returns s with the settings of a later file on top.
 func (s Settings) Under(later Settings) Settings {
 	replaced := map[[2]string]bool{}
@@ -104,7 +115,8 @@ func (s Settings) Under(later Settings) Settings {
 func (s Settings) Public(globs []string) Settings {
 	var public Settings
 	for _, setting := range s {
-		if slices.ContainsFunc(globs, func(glob string) bool { return matchesKey(glob, setting.Key) }) {
+		isListed := slices.ContainsFunc(globs, func(glob string) bool { return matchesKey(glob, setting.Key) })
+		if isListed && !excludes(globs, setting.Key) {
 			setting.Value = withoutCredentials(setting.Value)
 			public = append(public, setting)
 		}

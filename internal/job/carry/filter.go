@@ -27,10 +27,11 @@ type Copy struct {
 var secretLike = lazy.Regexp(`(?i)token|passw|secret|_auth|authident|api.?key|://[^/\s]*@|(#|;|<!--).*[a-z0-9]{20}`)
 
 // Filter copies the keys that match the globs, in which dots separate the levels. A key is copied with all below it,
-// unless its glob ends in "=". The error quotes nothing from the text.
+// unless its glob ends in "=". A glob that starts with "!" excludes a name at any level.
+// The error quotes nothing from the text.
 func Filter(format Format, text []byte, globs []string) (c Copy, err error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	f := &filter{}
+	f := &filter{texts: globs}
 	for _, glob := range globs {
 		f.globs = append(f.globs, strings.Split(glob, "."))
 	}
@@ -82,7 +83,8 @@ func shownKey(key string) string {
 }
 
 type filter struct {
-	globs   [][]string
+	texts   []string
+	globs   [][]string // by level
 	leftOut []string
 }
 
@@ -100,8 +102,9 @@ func (f *filter) enters(keys []string) (isListed, isAbove bool) {
 			isListed, isAbove = isListed || n == len(glob), true
 		}
 	}
-	if !isAbove {
-		f.leftOut = append(f.leftOut, shownKey(keys[len(keys)-1]))
+	if last := keys[len(keys)-1]; !isAbove || excludes(f.texts, last) {
+		f.leftOut = append(f.leftOut, shownKey(last))
+		return false, false
 	}
 	return isListed, isAbove
 }

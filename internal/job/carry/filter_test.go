@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var treeKeys = []string{"index", "scopes.*.url", "mirrors", "offline", "registry", "main="}
+var treeKeys = []string{"index", "scopes.*.url", "mirrors", "offline", "registry", "main=", "!*key"}
 
 func TestFilterKeepsListedKeysAtEachLevel(t *testing.T) {
 	for _, c := range []struct {
@@ -21,6 +21,8 @@ func TestFilterKeepsListedKeysAtEachLevel(t *testing.T) {
 			`[scopes] [scopes.a] url = "https://a.test"`, []string{"b", "password"}},
 		{TOML, "main = 'https://me:hunter2@a.test'", `main = "https://a.test"`, []string{"the login in main"}},
 		{TOML, "main = { token = 'hunter2' }", "", []string{"token"}},
+		{TOML, "mirrors.a = { url = 'u', age_key = 'hunter2' }",
+			`[mirrors] [mirrors.a] url = "u"`, []string{"age_key"}},
 		{TOML, "token = 'hunter2'", "", []string{"token"}},
 		{YAML, "scopes:\n  //a.test/npm:\n    url: https://a.test\n    token: hunter2\n  n: {1: hunter2}\n",
 			"scopes: //a.test/npm: url: https://a.test", []string{"n", "token"}},

@@ -22,6 +22,8 @@ const (
 	maxCacheEntries = 20_000
 	// maxBesideLocks is the bound where a lock file finds what matters most anyway.
 	maxBesideLocks = 2000
+	// maxGranted is as many entries of one cache as a Seatbelt profile has room for.
+	maxGranted = 100
 	// tooLargeFile marks a job's cache whose original was past that, for wrappers and so as not to count at each run.
 	tooLargeFile = ".svc-too-large"
 	recountAfter = 24 * time.Hour
@@ -69,31 +71,82 @@ func foldersToRead(c job.Cache) (folders []string) {
 		return nil
 	}
 	for _, glob := range c.Globs() {
-		if c.OneByOne && hasWildcard(glob) {
-			folders = append(folders, newestMatches(from, glob)...)
-			continue
-		} else if hasWildcard(glob) {
-			glob, _ = doublestar.SplitPattern(glob)
+		first, _, _ := strings.Cut(glob, "/")
+		switch {
+		case c.OneByOne && hasWildcard(glob), !doublestar.ValidatePattern(first):
+			folders = append(folders, newest(matchesIn(from, glob))...)
+		case hasWildcard(first) && strings.Trim(first, "*") != "":
+			folders = append(folders, topMatches(from, first)...)
+		default:
+			folders = append(folders, filepath.Join(from, fixedPart(glob)))
 		}
-		folders = append(folders, filepath.Join(from, glob))
-		if slices.Contains(c.Databases, glob) {
+		if !hasWildcard(glob) && slices.Contains(c.Databases, glob) {
 			folders = append(folders, filepath.Join(from, glob+"-wal"))
 		}
 	}
-	return fsx.Outermost(folders)
+	folders = fsx.Outermost(folders)
+	for _, glob := range c.Closed {
+		for _, login := range matchesIn(from, glob) {
+			folders = grantsAround(folders, login)
+		}
+	}
+	return folders
 }
 
-// newestMatches returns no more paths than a Seatbelt profile has room for.
-func newestMatches(dir, glob string) (paths []string) {
-	const most = 100
-	names, _ := doublestar.Glob(os.DirFS(dir), glob) // it was checked when it was read
-	changed := map[string]int64{}
+// fixedPart returns a glob's folders before its first wildcard, or all of it if it has none.
+func fixedPart(glob string) string {
+	if hasWildcard(glob) {
+		glob, _ = doublestar.SplitPattern(glob)
+	}
+	return glob
+}
+
+func matchesIn(dir, glob string, options ...doublestar.GlobOption) (paths []string) {
+	names, _ := doublestar.Glob(os.DirFS(dir), glob, options...) // it was checked when it was read
 	for _, name := range names {
-		path := filepath.Join(dir, name)
-		paths, changed[path] = append(paths, path), fsx.StampOf(path).Changed
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+// topMatches returns the entries of dir that match, or dir itself if they are too many and it has no others.
+func topMatches(dir, glob string) []string {
+	paths := matchesIn(dir, glob)
+	if len(paths) > maxGranted && len(paths) == len(matchesIn(dir, "*")) {
+		return []string{dir}
+	}
+	return newest(paths)
+}
+
+func newest(paths []string) []string {
+	if len(paths) <= maxGranted {
+		return paths
+	}
+	changed := map[string]int64{}
+	for _, path := range paths {
+		changed[path] = fsx.StampOf(path).Changed
 	}
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(changed[b], changed[a]) })
-	return paths[:min(len(paths), most)]
+	return paths[:maxGranted]
+}
+
+// grantsAround replaces the folder that holds a file by all else in it. A deny would make each of the job's opens slower.
+func grantsAround(folders []string, file string) (around []string) {
+	for _, folder := range folders {
+		if !fsx.Within(file, folder) {
+			around = append(around, folder)
+		} else if folder != file {
+			// A grant of the folder would not have opened what its symlinks lead to.
+			entries := slices.DeleteFunc(matchesIn(folder, "*"), isSymlink)
+			around = append(around, grantsAround(entries, file)...)
+		}
+	}
+	return around
+}
+
+func isSymlink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 // showCache brings the job's folder own up to date with the user's cache. The tool can do without, so a fault only
@@ -107,7 +160,7 @@ func (t *Tools) showCache(own string, c job.Cache) {
 	wanted := &cacheEntry{}
 	if from != "" {
 		wanted = t.chooseEntries(from, name, c)
-		t.setDefaults(c.Env)
+		setDefaults(t.plan, c.Env)
 	}
 	if err == nil {
 		err = t.inState(own, func(name string) error {

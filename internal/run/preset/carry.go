@@ -4,16 +4,67 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"svc/internal/fsx"
 	"svc/internal/job"
 	"svc/internal/job/carry"
 	"svc/internal/run/outside"
+	"svc/policy"
 )
+
+// surveyCarried opens to the job the settings that it can use where they are, and notes those that need a copy.
+func (t *Tools) surveyCarried() {
+	for _, variable := range slices.Sorted(maps.Keys(t.plan.Carried)) {
+		c := t.plan.Carried[variable]
+		var fence policy.Fence
+		switch {
+		case len(c.From) == 0:
+		case c.Format == carry.Git:
+			fence = t.surveyGit(&c)
+		case len(c.Files) > 0:
+			fence = t.surveyFolder(&c)
+		case c.InPlace:
+			fence.Read = slices.DeleteFunc(slices.Clone(c.From), func(path string) bool {
+				return !isWhole(path, c.Format, c.Keys)
+			})
+		}
+		t.plan.Carried[variable] = c
+		if fence.PathCount() > 0 {
+			t.plan.Layers = append(t.plan.Layers, policy.Layer{Origin: c.Origin, Fence: fence})
+		}
+	}
+}
+
+// close notes that the job gets a copy of a file, which lacks some keys.
+func (t *Tools) close(c *job.Carry, path string, keys []string) {
+	c.Closed = append(c.Closed, path)
+	t.noteCopy(path, keys)
+}
+
+// hasRuleFor reports whether a grant or a deny already decides about a file.
+func (t *Tools) hasRuleFor(path string) bool {
+	target := resolved(path)
+	covers := func(rule string) bool { return fsx.Within(target, resolved(rule)) }
+	denies := func(rule string) bool {
+		return covers(rule) || doublestar.MatchUnvalidated(rule+"{,/**}", path) ||
+			doublestar.MatchUnvalidated(rule+"{,/**}", target)
+	}
+	return covers(t.plan.Origin) || slices.ContainsFunc(t.plan.Layers, func(l policy.Layer) bool {
+		return slices.ContainsFunc(slices.Concat(l.Read, l.Write, l.Archive), covers) ||
+			slices.ContainsFunc(l.Deny, denies)
+	})
+}
+
+// destination is the place of a copy, as svc and as the job name it.
+type destination struct{ path, inside string }
 
 // CarrySettings gives each tool a copy of the user's settings that are no secret, and names it in the tool's variable.
 // The copies go in the run's temporary folder, which the job knows as tempInside.
@@ -22,22 +73,42 @@ func CarrySettings(plan *job.Plan, files *outside.Job, temp, tempInside string) 
 		if isSetInAnyCase(plan.Env, variable) {
 			continue
 		}
-		settings, hidden, err := readCarried(files, c)
+		to := destination{filepath.Join(temp, variable), filepath.Join(tempInside, variable)}
+		var err error
+		copied := len(c.Closed) > 0
+		switch {
+		case isMerged(c):
+			copied, err = copyMerged(plan, files, c, to)
+		case copied && c.Format == carry.Git:
+			err = copyGit(files, c, plan.Home, to)
+		case copied:
+			err = copyFolder(files, c, to)
+		}
 		if err != nil {
 			return fmt.Errorf("cannot copy the settings for $%s: %w", variable, err)
+		} else if copied {
+			plan.Env[variable] = to.inside
+			setDefaults(plan, c.Env)
 		}
-		for _, setting := range settings {
-			replaceDefault(plan.Env, setting, c.Replaces[setting.Key])
-		}
-		if !hidden || len(settings) == 0 {
-			continue
-		}
-		if err := os.WriteFile(filepath.Join(temp, variable), []byte(settings.Text()), 0o600); err != nil {
-			return fmt.Errorf("cannot copy the settings for $%s: %w", variable, err)
-		}
-		plan.Env[variable] = filepath.Join(tempInside, variable)
 	}
 	return nil
+}
+
+// isMerged reports whether the user's files become one.
+func isMerged(c job.Carry) bool { return c.Format != carry.Git && len(c.Files) == 0 }
+
+func copyMerged(plan *job.Plan, files *outside.Job, c job.Carry, to destination) (copied bool, err error) {
+	settings, hidden, err := readCarried(files, c)
+	for _, setting := range settings {
+		replaceDefault(plan.Env, setting, c.Replaces[setting.Key])
+	}
+	if !hidden || len(settings) == 0 {
+		return false, err
+	}
+	if c.OutrankedBy != "" {
+		settings = underPrefixes(settings, plan, files, c)
+	}
+	return true, os.WriteFile(to.path, []byte(settings.Text()), 0o600)
 }
 
 // readCarried returns the public settings, and whether any of their files is closed to the job.
@@ -46,7 +117,7 @@ func readCarried(files *outside.Job, c job.Carry) (settings carry.Settings, hidd
 		if _, err := os.Stat(path); err != nil {
 			continue
 		}
-		text, granted, err := files.Read(path)
+		text, granted, err := readUsers(files, path)
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOENT) {
 			continue // the tool does without it outside the fence too
 		} else if err != nil {

@@ -96,7 +96,7 @@ func relink(root *os.Root, name, target string) error {
 }
 
 func mergeExcerpt(files *outside.Job, base string, excerpt job.Excerpt) ([]byte, error) {
-	users, _, err := files.Read(excerpt.From)
+	users, _, err := readUsers(files, excerpt.From)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

@@ -56,18 +56,23 @@ func surveyProject(plan *job.Plan, home string) *project {
 	for _, folder := range foldersUpToRepository(dir, home) {
 		p.list(folder)
 	}
-	for _, argv := range [][]string{plan.Argv, plan.Setup, plan.Expect.Command} {
-		if len(argv) == 0 {
-			continue
-		}
-		command := shell.Command{Argv: argv, Env: plan.Env, Dir: dir, Home: home, ReadScript: shell.ReadScript}
-		for _, call := range shell.Analyze(command).Calls {
-			for _, word := range append([]string{call.Program}, call.Args...) {
-				p.words[filepath.Base(word)] = true
-			}
+	for _, call := range calls(plan, dir, home) {
+		for _, word := range append([]string{call.Program}, call.Args...) {
+			p.words[filepath.Base(word)] = true
 		}
 	}
 	return p
+}
+
+// calls returns what the job's commands and their scripts run.
+func calls(plan *job.Plan, dir, home string) (all []shell.Call) {
+	for _, argv := range [][]string{plan.Argv, plan.Setup, plan.Expect.Command} {
+		if len(argv) > 0 {
+			command := shell.Command{Argv: argv, Env: plan.Env, Dir: dir, Home: home, ReadScript: shell.ReadScript}
+			all = append(all, shell.Analyze(command).Calls...)
+		}
+	}
+	return all
 }
 
 func sizeOf(folder string) int64 {

@@ -1,6 +1,7 @@
 package preset
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"svc/internal/run/outside"
 	"svc/internal/secret"
 )
+
+// standInMark is a part of every stand-in for a secret.
+const standInMark = "svcstandin"
 
 // secretLoader reads the secrets of one run.
 type secretLoader struct {
@@ -45,14 +49,49 @@ func LoadSecrets(
 			return nil, err
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Instead)) {
+		if err := l.loadInstead(ctx, name); err != nil {
+			return nil, err
+		}
+	}
 	return l.loaded, nil
+}
+
+// loadInstead passes on a secret that a login has left unused, in variables that the login's program does not read.
+func (l *secretLoader) loadInstead(ctx context.Context, name string) error {
+	if _, isUnused := l.pending[name]; !isUnused {
+		return nil
+	}
+	if err := l.load(ctx, name); err != nil {
+		return err
+	}
+	defer delete(l.plan.Env, name)
+	for variable, template := range l.plan.Instead[name] {
+		text, isComplete, err := fillIn(template, l.plan.Env, l.plan.Dir)
+		if err != nil {
+			return fmt.Errorf("cannot put the secret %s into $%s: %w", name, variable, err)
+		} else if isComplete {
+			setDefaults(l.plan, map[string]string{variable: text})
+		}
+	}
+	return nil
+}
+
+// hasOwnLogin reports whether the job has been logged in. A file with a stand-in, as svc attach writes, only refers to
+// a stored secret.
+func (l *secretLoader) hasOwnLogin(login job.Login) bool {
+	return slices.ContainsFunc(login.Files, func(path string) bool {
+		text, _, err := l.files.Read(path)
+		return err == nil && !bytes.Contains(text, []byte(standInMark))
+	})
 }
 
 func (l *secretLoader) logIn(ctx context.Context, j *job.Job, login job.Login) error {
 	// Some of the variables are switches, such as CLAUDE_CODE_USE_BEDROCK.
 	isSet := func(name string) bool { return !slices.Contains([]string{"", "0", "false"}, l.plan.Env[name]) }
+	hasOwn := l.hasOwnLogin(login)
 	for _, name := range login.Secrets {
-		if slices.ContainsFunc(login.Secrets, isSet) {
+		if hasOwn || slices.ContainsFunc(login.Secrets, isSet) {
 			break
 		}
 		if err := l.load(ctx, name); err != nil {

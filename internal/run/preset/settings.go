@@ -1,6 +1,7 @@
 package preset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"svc/internal/hint"
 	"svc/internal/job"
 	"svc/internal/job/carry"
+	"svc/internal/run/outside"
 	"svc/policy"
 )
 
@@ -29,17 +31,38 @@ const (
 func openSettings(tool job.Tool) (files []string) {
 	for _, own := range slices.Sorted(maps.Keys(tool.Settings)) {
 		s := tool.Settings[own]
-		from := firstExisting(s.From)
-		if from == "" {
-			continue
-		}
-		if text, err := fsx.ReadSmall(from, maxSettings); err == nil {
-			if c, err := carry.Filter(s.Format, text, s.Keys); err == nil && c.IsWhole {
-				files = append(files, from)
-			}
+		if from := firstExisting(s.From); from != "" && isWhole(from, s.Format, s.Keys) {
+			files = append(files, from)
 		}
 	}
 	return files
+}
+
+// isWhole reports whether a file exists, and has only keys that are no secret.
+func isWhole(path string, format carry.Format, keys []string) bool {
+	text, err := fsx.ReadSmall(path, maxSettings)
+	if err != nil {
+		return false
+	}
+	c, err := carry.Filter(format, text, keys)
+	return err == nil && c.IsWhole
+}
+
+// readUsers reads a settings file of the user's. Only its tool decides where that lies, so where svc will not follow
+// a symlink, the user cannot name another file.
+func readUsers(files *outside.Job, path string) (text []byte, granted bool, err error) {
+	text, granted, err = files.Read(path)
+	if hint.Of(err) == "" {
+		return text, granted, err
+	}
+	target, links, _ := fsx.RealPath(path)
+	for _, link := range links {
+		if strings.Contains(err.Error(), link.Path+" to ") {
+			return nil, false, hint.With(err, "a job could have made that symlink; if it is yours, run svc trust %s "+
+				"once no job has that folder, or list %s under read", filepath.Dir(link.Path), target)
+		}
+	}
+	return nil, false, err
 }
 
 // copySettings makes own lead to the user's file if the job may read that, and else to a copy of its public keys.
@@ -47,14 +70,14 @@ func (t *Tools) copySettings(own string, s job.ToolSettings) error {
 	from := firstExisting(s.From)
 	text, granted, err := []byte(nil), false, fs.ErrNotExist
 	if from != "" && t.policy.Decide(resolved(from)).Key != policy.KeyDeny {
-		text, granted, err = t.files.Read(from)
+		text, granted, err = readUsers(t.files, from)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // the tool does without it outside too
 		t.removeSettings(own, s)
 		return nil
 	}
 	if err == nil && granted {
-		t.setDefaults(s.Env)
+		setDefaults(t.plan, s.Env)
 		return t.linkSettings(own, from, nil)
 	}
 	var c carry.Copy
@@ -62,14 +85,19 @@ func (t *Tools) copySettings(own string, s job.ToolSettings) error {
 		c, err = carry.Filter(s.Format, text, s.Keys)
 	}
 	if err != nil {
-		return hint.With(fmt.Errorf("cannot copy the settings in %s: %w", from, err), "correct that file")
+		err = fmt.Errorf("cannot copy the settings in %s: %w", from, err)
+		return hint.With(err, "%s", cmp.Or(hint.Of(err), "correct that file"))
 	}
-	// The tool may try the original too, and the trace says what the copy lacks.
-	t.plan.Harmless = append(t.plan.Harmless, from)
-	t.copied = append(t.copied, from)
-	t.hidden = append(t.hidden, leftOut(from, c.LeftOut)...)
-	t.setDefaults(s.Env)
+	t.noteCopy(from, c.LeftOut)
+	setDefaults(t.plan, s.Env)
 	return t.linkSettings(own, filepath.Base(own)+copyEnding, c.Text)
+}
+
+// noteCopy makes it harmless that the tool tries the original too. The trace says which keys the copy lacks.
+func (t *Tools) noteCopy(path string, lacks []string) {
+	t.plan.Harmless = append(t.plan.Harmless, path)
+	t.copied = append(t.copied, path)
+	t.hidden = append(t.hidden, leftOut(path, lacks)...)
 }
 
 // HasCopy reports whether the job has a copy of a settings file of the user's.
@@ -79,6 +107,9 @@ func (t *Tools) HasCopy(path string) bool { return slices.Contains(t.copied, pat
 func (t *Tools) hiddenKeys() (hidden []denial.Denial) {
 	for _, variable := range slices.Sorted(maps.Keys(t.plan.Carried)) {
 		c := t.plan.Carried[variable]
+		if !isMerged(c) {
+			continue
+		}
 		for _, path := range c.From {
 			if text, granted, err := t.files.Read(path); err == nil && !granted {
 				hidden = append(hidden, leftOut(path, carry.Parse(c.Format, string(text)).LeftOut(c.Keys))...)

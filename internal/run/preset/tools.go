@@ -41,12 +41,13 @@ func ChooseTools(j *job.Job, dirs job.Dirs, system string, plan *job.Plan) (*Too
 		return nil, err
 	}
 	t := &Tools{plan: plan, home: dirs.Home, all: all, project: surveyProject(plan, dirs.Home)}
+	t.surveyCarried()
 	for _, tool := range all {
 		plan.Harmless = append(plan.Harmless, tool.Harmless...)
 		fence := policy.Fence{Read: openSettings(tool)}
 		if t.project.uses(tool) {
 			t.used = append(t.used, tool)
-			t.setDefaults(tool.Env)
+			setDefaults(t.plan, tool.Env)
 			plan.Harmless = slices.Concat(plan.Harmless,
 				triedAbove(plan.Dir, tool), triedAbove(plan.Env["TMPDIR"], tool))
 			fence.Read, fence.MacOS = append(fence.Read, tool.Read...), tool.MacOS
@@ -108,7 +109,7 @@ func (t *Tools) Install(run Run) (err error) {
 		}
 		for name, env := range tool.Unwritable {
 			if !t.mayWriteInDir(name) {
-				t.setDefaults(env)
+				setDefaults(t.plan, env)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(tool.Wrappers)) {
@@ -130,10 +131,10 @@ func (t *Tools) Install(run Run) (err error) {
 	return nil
 }
 
-func (t *Tools) setDefaults(env map[string]string) {
+func setDefaults(plan *job.Plan, env map[string]string) {
 	for name, value := range env {
-		if _, isSecret := t.plan.Secrets[name]; !isSecret && !isSetInAnyCase(t.plan.Env, name) {
-			t.plan.Env[name] = value
+		if _, isSecret := plan.Secrets[name]; !isSecret && !isSetInAnyCase(plan.Env, name) {
+			plan.Env[name] = value
 		}
 	}
 }

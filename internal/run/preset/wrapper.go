@@ -33,7 +33,7 @@ func (t *Tools) installWrapper(name string, w job.Wrapper, findProgram func(stri
 		return err
 	}
 	for _, variable := range w.Variables {
-		t.setDefaults(map[string]string{variable: path})
+		setDefaults(t.plan, map[string]string{variable: path})
 	}
 	if len(w.Variables) == 0 {
 		t.plan.Env["PATH"] = folder + string(filepath.ListSeparator) + t.plan.Env["PATH"]

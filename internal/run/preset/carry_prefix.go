@@ -1,0 +1,56 @@
+package preset
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"svc/internal/fsx"
+	"svc/internal/job"
+	"svc/internal/job/carry"
+	"svc/internal/run/outside"
+)
+
+// underPrefixes puts on top of the user's settings those of the environments that the job may run the tool from.
+// A key on which those differ is left out, so that each keeps its own.
+func underPrefixes(users carry.Settings, plan *job.Plan, files *outside.Job, c job.Carry) carry.Settings {
+	var all carry.Settings
+	for _, prefix := range prefixes(plan) {
+		if text, err := files.ReadGranted(fsx.Join(prefix, c.OutrankedBy)); err == nil {
+			all = append(all, carry.Parse(c.Format, string(text))...)
+		}
+	}
+	var agreed carry.Settings
+	for _, user := range users {
+		others := slices.DeleteFunc(slices.Clone(all), func(s carry.Setting) bool {
+			return s.Section != user.Section || s.Key != user.Key
+		})
+		if others = slices.Compact(others); len(others) == 0 {
+			agreed = append(agreed, user)
+		} else if len(others) == 1 {
+			agreed = append(agreed, others[0])
+		}
+	}
+	return agreed
+}
+
+// prefixes returns the folders that have a bin folder: in dir, on PATH, or in the job's commands.
+func prefixes(plan *job.Plan) []string {
+	paths := filepath.SplitList(plan.Env["PATH"])
+	paths = append(paths, filesIn(plan.Dir, "*/bin/activate")...)
+	for _, call := range calls(plan, plan.Dir, plan.Home) {
+		for _, word := range slices.Concat([]string{call.Program}, call.Args, filepath.SplitList(call.Path)) {
+			if !filepath.IsAbs(word) {
+				word = filepath.Join(call.Dir, word)
+			}
+			paths = append(paths, word)
+		}
+	}
+	var found []string
+	for _, path := range paths {
+		if i := strings.LastIndex(path+"/", "/bin/"); i > 0 && !slices.Contains(found, path[:i]) {
+			found = append(found, path[:i])
+		}
+	}
+	return found
+}

@@ -1,7 +1,6 @@
 package preset
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,9 +15,6 @@ import (
 	"svc/internal/run/outside"
 	"svc/internal/secret"
 )
-
-// standInMark is a part of every stand-in for a secret.
-const standInMark = "svcstandin"
 
 // secretLoader reads the secrets of one run.
 type secretLoader struct {
@@ -82,7 +78,7 @@ func (l *secretLoader) loadInstead(ctx context.Context, name string) error {
 func (l *secretLoader) hasOwnLogin(login job.Login) bool {
 	return slices.ContainsFunc(login.Files, func(path string) bool {
 		text, _, err := l.files.Read(path)
-		return err == nil && !bytes.Contains(text, []byte(standInMark))
+		return err == nil && !secret.HoldsPlaceholder(string(text))
 	})
 }
 

@@ -48,21 +48,15 @@ func isWhole(path string, format carry.Format, keys []string) bool {
 	return err == nil && c.IsWhole
 }
 
-// readUsers reads a settings file of the user's. Only its tool decides where that lies, so where svc will not follow
-// a symlink, the user cannot name another file.
+// readUsers reads a settings file of the user's. Its tool decides where that lies, so the usual advice about a symlink,
+// to name the target, cannot be followed.
 func readUsers(files *outside.Job, path string) (text []byte, granted bool, err error) {
 	text, granted, err = files.Read(path)
-	if hint.Of(err) == "" {
-		return text, granted, err
+	if hint.Of(err) != "" && resolved(path) != path {
+		err = hint.With(err, "a job could have made that symlink; if it is yours, put a copy in its place, "+
+			"or run svc trust on the folder that holds it once no job can write there")
 	}
-	target, links, _ := fsx.RealPath(path)
-	for _, link := range links {
-		if strings.Contains(err.Error(), link.Path+" to ") {
-			return nil, false, hint.With(err, "a job could have made that symlink; if it is yours, run svc trust %s "+
-				"once no job has that folder, or list %s under read", filepath.Dir(link.Path), target)
-		}
-	}
-	return nil, false, err
+	return text, granted, err
 }
 
 // copySettings makes own lead to the user's file if the job may read that, and else to a copy of its public keys.

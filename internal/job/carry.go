@@ -18,9 +18,12 @@ type Carry struct {
 	Replaces map[string][]string
 	// InPlace lets the job read a file that holds no secret. Git's format and Files imply it.
 	InPlace bool
-	// OutrankedBy names the file beside an environment's bin folder whose settings come before the user's.
-	OutrankedBy string
-	// With Files, From is a folder and so is the copy. Files are globs of the settings in it, and Links its other names.
+	// PrefixFile is the tool's file in a prefix, which is the folder above a bin folder. Prefixes are globs of those
+	// that svc opens by itself. With PrefixWins, that file comes before the user's.
+	PrefixFile string
+	Prefixes   []string
+	PrefixWins bool
+	// With Files, From is a folder and so is the copy. Files are globs of its settings, and Links its other names.
 	Files, Links []string
 	Env          map[string]string // set if there is a copy
 
@@ -38,8 +41,11 @@ func carryKeys(c *Carry) table {
 		newKey("keys", listOf(anyText()), &c.Keys,
 			"Globs of the keys that are no secret. One that starts with ! excludes. git keeps all the others."),
 		newKey("in_place", boolean(), &c.InPlace, "Let the job read the files themselves if they hold no secret."),
-		newKey("outranked_by", checkedText(checkBareName), &c.OutrankedBy,
-			"A file beside an environment's bin folder whose settings come before the user's."),
+		newKey("prefix_file", checkedText(checkRelativeGlob), &c.PrefixFile,
+			"The settings file of a toolchain or environment, from the folder above its bin folder."),
+		newKey("prefixes", paths(), &c.Prefixes,
+			"Globs of such folders in home. Where the file holds a login, it is closed and its keys join the copy."),
+		newKey("prefix_wins", boolean(), &c.PrefixWins, "That file's settings come before the user's."),
 		newKey("files", globs, &c.Files, "Globs of the settings files, if from is a folder. The copy is one too."),
 		newKey("links", globs, &c.Links, "Other names in that folder, which the job may read."),
 		newKey("env", mapOf(checkVariable, anyText()), &c.Env, "Variables to set if there is a copy."),
@@ -53,6 +59,7 @@ func carryKeys(c *Carry) table {
 func (p *Plan) addCarried(x *expander, from *preset, later []source) {
 	for variable, c := range from.carry {
 		c.From, c.Replaces = x.paths(c.From, "carry", variable, "from"), maps.Clone(c.Replaces)
+		c.Prefixes = x.paths(c.Prefixes, "carry", variable, "prefixes")
 		c.Env, c.Origin = x.variables(c.Env), from.origin
 		maps.DeleteFunc(c.Replaces, func(name string, _ []string) bool {
 			return slices.ContainsFunc(later, func(s source) bool { return s.preset == nil && s.sets(name) })

@@ -37,6 +37,8 @@ type Tool struct {
 	Settings map[string]ToolSettings // by the copy's path
 	Harmless []string
 	Advice   map[string]Advice
+	// Globs of files in home that svc's own grants leave out: always, or if they hold a login.
+	Closed, ClosedIfLogin []string
 }
 
 // Cache is a folder of the user's whose entries also appear in a job's own. Its globs are relative to that folder.
@@ -45,7 +47,6 @@ type Cache struct {
 	Link, Copy, Databases []string
 	GitObjects            []string
 	Skip                  []string
-	Closed                []string // logins among the entries
 	Indexes               []string // folders that go when an entry that they may refer to has gone
 	OneByOne              bool     // only the entries are granted, and not the folder that they are in
 	Locks                 []string // lock files, by which entries are found without listing the cache
@@ -105,6 +106,8 @@ func toolKeys(t *Tool) table {
 			"Globs of file names that a project using it has."),
 		newKey("programs", listOf(checkedText(checkFilled)), &t.Programs, "The names by which a command runs it."),
 		newKey("read", paths(), &t.Read, "Paths that a job using it may read."),
+		newKey("closed", paths(), &t.Closed, "Globs of files in home that svc's own grants leave out."),
+		newKey("closed_if_login", paths(), &t.ClosedIfLogin, "The same, for files that only sometimes hold a login."),
 		newKey("looks_above", listOf(checkedText(checkBareName)), &t.LooksAbove,
 			"Names that it tries in each folder above dir. Where there is no such file, the denial is harmless."),
 		newKey("looks_up", listOf(checkedText(checkFilled)), &t.LooksUp,
@@ -134,7 +137,6 @@ func cacheKeys(c *Cache) table {
 		newKey("databases", globs, &c.Databases, "Globs of SQLite databases, which are copied with their journals."),
 		newKey("git_objects", globs, &c.GitObjects, "Globs of git's object folders, which become alternates."),
 		newKey("skip", globs, &c.Skip, "Globs of the entries to leave out."),
-		newKey("closed", globs, &c.Closed, "Globs of logins among the entries. Only what lies around them is granted."),
 		newKey("indexes", globs, &c.Indexes, "Folders that are made anew when one of the user's entries has gone."),
 		newKey("one_by_one", boolean(), &c.OneByOne, "Grant the newest entries, and not the folder that they are in."),
 		newKey("locks", listOf(checkedText(checkFilled)), &c.Locks, "Names of lock files that say what to link."),
@@ -252,6 +254,7 @@ func (j *Job) Tools(dirs Dirs, system string, plan *Plan) ([]Tool, error) {
 // tool expands a copy of t.
 func (x *expander) tool(t Tool) Tool {
 	t.Read, t.Env = x.paths(t.Read, "read"), x.variables(t.Env)
+	t.Closed, t.ClosedIfLogin = x.paths(t.Closed, "closed"), x.paths(t.ClosedIfLogin, "closed_if_login")
 	t.Harmless = x.targets(t.Harmless, x.dir, "harmless")
 	t.Unwritable = mapEntries(t.Unwritable, func(name string, env map[string]string) (string, map[string]string) {
 		return name, x.variables(env)

@@ -19,11 +19,12 @@ type GitFile struct {
 // FilterGit leaves out the keys that the globs exclude, and values with a login written into them. Any program can add
 // keys to git's, so all others stay.
 func FilterGit(text []byte, globs []string) (file GitFile) {
-	entries, _ := gitconfig.Parse(text) // git stops at the same line
+	entries, err := gitconfig.Parse(text)
 	for _, e := range entries {
 		name := e.Section + "." + e.Key
 		public := e
-		public.Subsection, public.Value = withoutCredentials(e.Subsection), withoutLogins(e.Value)
+		public.Subsection = withoutCredentials(e.Subsection)
+		public.Value = withoutLogins(e.Value, strings.HasPrefix(e.Value, "!"))
 		if e.Key == "proxy" && !strings.Contains(e.Value, schemeEnd) { // curl needs no scheme
 			public.Value = e.Value[loginLength(e.Value):]
 		}
@@ -36,13 +37,13 @@ func FilterGit(text []byte, globs []string) (file GitFile) {
 		file.Entries = append(file.Entries, public)
 	}
 	file.LeftOut = slices.Compact(slices.Sorted(slices.Values(file.LeftOut)))
-	file.IsWhole = len(file.LeftOut) == 0
+	file.IsWhole = len(file.LeftOut) == 0 && err == nil // nothing after a fault has been checked
 	for line := range strings.Lines(string(text)) {
 		// What the parser passes over: comments, and sections with no key.
 		rest := line[indexOrEnd(line, "#;["):]
 		key, value, _ := strings.Cut(strings.TrimLeft(rest, "#; \t"), "=")
 		old := gitconfig.Entry{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}
-		if withoutLogins(rest) != rest || spellsOutLogin(rest) || isSecretKey(globs, old) {
+		if withoutLogins(rest, strings.Contains(line, "!")) != rest || spellsOutLogin(rest) || isSecretKey(globs, old) {
 			file.IsWhole = false
 		}
 	}
@@ -50,42 +51,7 @@ func FilterGit(text []byte, globs []string) (file GitFile) {
 }
 
 func isSecretKey(globs []string, e gitconfig.Entry) bool {
-	isPlain := slices.Contains([]string{"", "true", "false"}, e.Value) || strings.HasPrefix(e.Value, "$")
-	return !isPlain && excludes(globs, e.Key)
-}
-
-// withoutLogins is for text that may be a command, in which a query is usually the command's own.
-func withoutLogins(text string) string {
-	var public strings.Builder
-	for {
-		before, rest, found := strings.Cut(text, schemeEnd)
-		public.WriteString(before)
-		if !found {
-			return public.String()
-		}
-		login := rest[:loginLength(rest[:addressLength(rest)])]
-		public.WriteString(schemeEnd)
-		if isAccount(before, login) || strings.Contains(login, ":$") || strings.HasPrefix(login, "$") {
-			public.WriteString(login)
-		}
-		text = rest[len(login):]
-	}
-}
-
-// spellsOutLogin reports whether a command has a secret's value in it, and not just a way to get that.
-func spellsOutLogin(text string) bool {
-	text = strings.ToLower(text)
-	for _, mark := range []string{
-		"password=", "token=", "secret=", "api_key=", "apikey=", "token: ", "bearer ", "authorization: token ",
-		"authorization: basic ", "ghp_", "gho_", "github_pat_", "glpat-",
-	} {
-		for _, after := range strings.Split(text, mark)[1:] {
-			if after = strings.TrimLeft(after, `"'\`); after != "" && !strings.ContainsAny(after[:1], "$`%"+spaces) {
-				return true
-			}
-		}
-	}
-	return false
+	return !slices.Contains([]string{"", "true", "false"}, e.Value) && excludes(globs, e.Key)
 }
 
 // GitText writes entries as a config file.

@@ -37,6 +37,8 @@ func TestGitFileLosesItsLogins(t *testing.T) {
 		"[http \"https://a.test\"]\nextraHeader = X: hunter2",
 		"[github]\noauth-Token = hunter2", "[sendemail]\nsmtpPass = hunter2", "[github]\n# token = hunter2",
 		"[credential]\nhelper = \"!f() { echo password=hunter2; }; f\"", "[a]\nb = c ; was ghp_hunter2",
+		"[a]\nbroken line\n[github]\ntoken = hunter2", "[sendemail]\nsmtpPass = $hunter2",
+		"[http]\nproxy = http://me:$hunter2@a.test",
 		"[alias]\nci = !curl -H 'Authorization: Bearer hunter2' https://a.test",
 	} {
 		got := FilterGit([]byte("[user]\nname = Me\n"+text), gitKeys)

@@ -70,12 +70,15 @@ func foldersToRead(c job.Cache) (folders []string) {
 	if from == "" {
 		return nil
 	}
+	takesAll := func(glob string) bool { return slices.Contains([]string{"*", "**"}, firstPart(glob)) }
+	if !c.OneByOne && slices.ContainsFunc(c.Globs(), takesAll) {
+		return []string{from}
+	}
 	for _, glob := range c.Globs() {
-		first, _, _ := strings.Cut(glob, "/")
-		switch {
+		switch first := firstPart(glob); {
 		case c.OneByOne && hasWildcard(glob), !doublestar.ValidatePattern(first):
 			folders = append(folders, newest(matchesIn(from, glob))...)
-		case hasWildcard(first) && strings.Trim(first, "*") != "":
+		case hasWildcard(first):
 			folders = append(folders, topMatches(from, first)...)
 		default:
 			folders = append(folders, filepath.Join(from, fixedPart(glob)))
@@ -84,13 +87,12 @@ func foldersToRead(c job.Cache) (folders []string) {
 			folders = append(folders, filepath.Join(from, glob+"-wal"))
 		}
 	}
-	folders = fsx.Outermost(folders)
-	for _, glob := range c.Closed {
-		for _, login := range matchesIn(from, glob) {
-			folders = grantsAround(folders, login)
-		}
-	}
-	return folders
+	return fsx.Outermost(folders)
+}
+
+func firstPart(glob string) string {
+	first, _, _ := strings.Cut(glob, "/")
+	return first
 }
 
 // fixedPart returns a glob's folders before its first wildcard, or all of it if it has none.
@@ -128,25 +130,6 @@ func newest(paths []string) []string {
 	}
 	slices.SortStableFunc(paths, func(a, b string) int { return cmp.Compare(changed[b], changed[a]) })
 	return paths[:maxGranted]
-}
-
-// grantsAround replaces the folder that holds a file by all else in it. A deny would make each of the job's opens slower.
-func grantsAround(folders []string, file string) (around []string) {
-	for _, folder := range folders {
-		if !fsx.Within(file, folder) {
-			around = append(around, folder)
-		} else if folder != file {
-			// A grant of the folder would not have opened what its symlinks lead to.
-			entries := slices.DeleteFunc(matchesIn(folder, "*"), isSymlink)
-			around = append(around, grantsAround(entries, file)...)
-		}
-	}
-	return around
-}
-
-func isSymlink(path string) bool {
-	_, err := os.Readlink(path)
-	return err == nil
 }
 
 // showCache brings the job's folder own up to date with the user's cache. The tool can do without, so a fault only

@@ -61,7 +61,7 @@ func (w *cacheWalk) entry(name, place string, e fs.DirEntry) {
 	case kind != asFolder && w.tools.policy.Decide(place).Access >= policy.Read:
 		w.found.add(name, kind)
 		w.left--
-	case kind == asLink && e.IsDir() && len(w.Closed) > 0:
+	case kind == asLink && e.IsDir(): // it may be closed only for a login in it
 		w.folder(name)
 	}
 }

@@ -36,6 +36,7 @@ func (t *Tools) surveyCarried() {
 				return !isWhole(path, c.Format, c.Keys)
 			})
 		}
+		c.From = append(t.closePrefixFiles(c), c.From...)
 		t.plan.Carried[variable] = c
 		if fence.PathCount() > 0 {
 			t.plan.Layers = append(t.plan.Layers, policy.Layer{Origin: c.Origin, Fence: fence})
@@ -99,19 +100,19 @@ func isMerged(c job.Carry) bool { return c.Format != carry.Git && len(c.Files) =
 
 func copyMerged(plan *job.Plan, files *outside.Job, c job.Carry, to destination) (copied bool, err error) {
 	settings, hidden, err := readCarried(files, c)
-	for _, setting := range settings {
+	for _, setting := range settings.Public(c.Keys) {
 		replaceDefault(plan.Env, setting, c.Replaces[setting.Key])
 	}
 	if !hidden || len(settings) == 0 {
 		return false, err
 	}
-	if c.OutrankedBy != "" {
+	if c.PrefixWins {
 		settings = underPrefixes(settings, plan, files, c)
 	}
 	return true, os.WriteFile(to.path, []byte(settings.Text()), 0o600)
 }
 
-// readCarried returns the public settings, and whether any of their files is closed to the job.
+// readCarried returns the settings that the job may have, and whether any of their files is closed to it.
 func readCarried(files *outside.Job, c job.Carry) (settings carry.Settings, hidden bool, err error) {
 	for _, path := range c.From {
 		if _, err := os.Stat(path); err != nil {
@@ -123,10 +124,13 @@ func readCarried(files *outside.Job, c job.Carry) (settings carry.Settings, hidd
 		} else if err != nil {
 			return nil, false, err
 		}
-		hidden = hidden || !granted
-		settings = settings.Under(carry.Parse(c.Format, string(text)))
+		own := carry.Parse(c.Format, string(text))
+		if !granted {
+			own, hidden = own.Public(c.Keys), true
+		}
+		settings = settings.Under(own)
 	}
-	return settings.Public(c.Keys), hidden, nil
+	return settings, hidden, nil
 }
 
 func replaceDefault(env map[string]string, setting carry.Setting, defaults []string) {

@@ -23,8 +23,9 @@ func (t *Tools) surveyGit(c *job.Carry) (fence policy.Fence) {
 	files := slices.Clone(c.From)
 	for i := 0; i < min(len(files), policy.MaxPaths); i++ {
 		path, isInclude := files[i], i >= len(c.From)
-		text, _ := fsx.ReadSmall(path, policy.MaxGitConfig) // resolving the policy reports a fault
+		text, err := fsx.ReadSmall(path, policy.MaxGitConfig)
 		file := carry.FilterGit(text, c.Keys)
+		file.IsWhole = file.IsWhole && !isUnchecked(path, err)
 		for _, e := range file.Entries {
 			if included := includedBy(e, path, t.home); included != "" && !slices.Contains(files, included) {
 				files = append(files, included)

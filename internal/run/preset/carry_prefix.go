@@ -11,12 +11,35 @@ import (
 	"svc/internal/run/outside"
 )
 
+// closePrefixFiles closes the toolchains' own settings where they hold a login. It returns those that the copy has to
+// stand in for: that of the version on PATH, or all if a shim is to choose the version.
+func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
+	installed := t.findInHome(c.Prefixes)
+	for _, prefix := range installed {
+		if file := fsx.Join(prefix, c.PrefixFile); mayHoldLogin(file) {
+			files, t.logins = append(files, file), append(t.logins, resolved(file))
+			t.noteCopy(resolved(file), nil)
+		}
+	}
+	if len(files) == 0 {
+		return nil
+	}
+	for _, bin := range filepath.SplitList(t.plan.Env["PATH"]) {
+		for _, prefix := range installed {
+			if resolved(bin) == resolved(fsx.Join(prefix, "bin")) {
+				return slices.DeleteFunc(files, func(file string) bool { return !fsx.Within(file, prefix) })
+			}
+		}
+	}
+	return files
+}
+
 // underPrefixes puts on top of the user's settings those of the environments that the job may run the tool from.
 // A key on which those differ is left out, so that each keeps its own.
 func underPrefixes(users carry.Settings, plan *job.Plan, files *outside.Job, c job.Carry) carry.Settings {
 	var all carry.Settings
 	for _, prefix := range prefixes(plan) {
-		if text, err := files.ReadGranted(fsx.Join(prefix, c.OutrankedBy)); err == nil {
+		if text, err := files.ReadGranted(fsx.Join(prefix, c.PrefixFile)); err == nil {
 			all = append(all, carry.Parse(c.Format, string(text))...)
 		}
 	}

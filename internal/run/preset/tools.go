@@ -25,6 +25,8 @@ type Tools struct {
 	project   *project
 	hidden    []denial.Denial
 	copied    []string // the user's files that the job has a copy of
+	logins    []string // files that svc's own grants leave out, resolved
+	unlisted  []string // the folders around those, which are granted entry by entry
 
 	// Set by Install.
 	policy *policy.Policy
@@ -41,6 +43,7 @@ func ChooseTools(j *job.Job, dirs job.Dirs, system string, plan *job.Plan) (*Too
 		return nil, err
 	}
 	t := &Tools{plan: plan, home: dirs.Home, all: all, project: surveyProject(plan, dirs.Home)}
+	firstAdded := len(plan.Layers)
 	t.surveyCarried()
 	for _, tool := range all {
 		plan.Harmless = append(plan.Harmless, tool.Harmless...)
@@ -60,6 +63,7 @@ func ChooseTools(j *job.Job, dirs job.Dirs, system string, plan *job.Plan) (*Too
 			plan.Layers = append(plan.Layers, policy.Layer{Origin: tool.Origin, Fence: fence})
 		}
 	}
+	t.closeLogins(firstAdded)
 	return t, nil
 }
 
@@ -170,7 +174,7 @@ func (t *Tools) Advice(d denial.Denial) (text string) {
 			}
 		}
 	}
-	return text
+	return cmp.Or(t.loginAdvice(d), text)
 }
 
 func firstExisting(paths []string) string {

@@ -37,17 +37,23 @@ func FilterGit(text []byte, globs []string) (file GitFile) {
 		file.Entries = append(file.Entries, public)
 	}
 	file.LeftOut = slices.Compact(slices.Sorted(slices.Values(file.LeftOut)))
-	file.IsWhole = len(file.LeftOut) == 0 && err == nil // nothing after a fault has been checked
-	for line := range strings.Lines(string(text)) {
-		// What the parser passes over: comments, and sections with no key.
+	// Nothing after a syntax error has been checked.
+	file.IsWhole = err == nil && len(file.LeftOut) == 0 && !hasUnparsedLogin(string(text), globs)
+	return file
+}
+
+// hasUnparsedLogin looks at what the parser passes over: comments, and sections with no key.
+func hasUnparsedLogin(text string, globs []string) bool {
+	for line := range strings.Lines(text) {
 		rest := line[indexOrEnd(line, "#;["):]
 		key, value, _ := strings.Cut(strings.TrimLeft(rest, "#; \t"), "=")
 		old := gitconfig.Entry{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}
-		if withoutLogins(rest, strings.Contains(line, "!")) != rest || spellsOutLogin(rest) || isSecretKey(globs, old) {
-			file.IsWhole = false
+		isOldKey := !strings.Contains(old.Key, " ") && isSecretKey(globs, old) // and not a command after a semicolon
+		if isOldKey || spellsOutLogin(rest) || withoutLogins(rest, strings.Contains(line, "!")) != rest {
+			return true
 		}
 	}
-	return file
+	return false
 }
 
 func isSecretKey(globs []string, e gitconfig.Entry) bool {

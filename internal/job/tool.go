@@ -34,9 +34,10 @@ type Tool struct {
 	Wrappers   map[string]Wrapper           // by program
 
 	// For all jobs, since one may start a tool that nothing gave away.
-	Settings map[string]ToolSettings // by the copy's path
-	Harmless []string
-	Advice   map[string]Advice
+	Settings   map[string]ToolSettings // by the copy's path
+	Harmless   []string
+	ListsAbove []string // programs
+	Advice     map[string]Advice
 	// Globs of files in home that svc's own grants leave out: always, or if they hold a login.
 	Closed, ClosedIfLogin []string
 }
@@ -110,6 +111,8 @@ func toolKeys(t *Tool) table {
 		newKey("closed_if_login", paths(), &t.ClosedIfLogin, "The same, for files that only sometimes hold a login."),
 		newKey("looks_above", listOf(checkedText(checkBareName)), &t.LooksAbove,
 			"Names that it tries in each folder above dir. Where there is no such file, the denial is harmless."),
+		newKey("lists_above", listOf(checkedText(checkBareName)), &t.ListsAbove,
+			"Programs that list home and the folders above dir as they start. Those denials are harmless."),
 		newKey("looks_up", listOf(checkedText(checkFilled)), &t.LooksUp,
 			"Hosts that it resolves even with nothing to fetch. In a run that ends ok, that denial is harmless."),
 		newKey("macos", listOf(parsedText(macExtra)), &t.MacOS, "Extras, as under [fence]."),

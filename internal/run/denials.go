@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"svc/internal/denial"
-	"svc/internal/fsx"
 	"svc/internal/job"
 	"svc/internal/state/event"
 	"svc/internal/state/store"
@@ -76,7 +74,7 @@ func needsAttention(s *setup, d denial.Denial, questionsCount bool) bool {
 
 // isHarmless reports whether a preset lists the denial as one that its programs always cause.
 func isHarmless(s *setup, d denial.Denial) bool {
-	if d.Op == denial.Read && d.Path != "" && (isLookingUpwards(s.policy, d) || isDatabaseFolder(s.policy, d.Path)) {
+	if d.Op == denial.Read && d.Path != "" && (s.tools.OnlyListedAbove(s.policy.Dir, d) || isDatabaseFolder(s.policy, d.Path)) {
 		return true
 	}
 	listed := slices.ContainsFunc(s.plan.Harmless, d.Matches)
@@ -86,20 +84,6 @@ func isHarmless(s *setup, d denial.Denial) bool {
 	// A shell reads ~/.bashrc as a matter of course. Nothing writes it as one.
 	isProtected := policy.ProtectedName(d.Path) != "" && !s.policy.IsPackaged(d.Path)
 	return !isProtected && s.policy.Decide(d.Path).Key != policy.KeyCredential
-}
-
-// isLookingUpwards is true of programs that list the folders above their own as they start, and go on if they may not.
-// zsh does it to name its folder, and tries the account's home too.
-func isLookingUpwards(p *policy.Policy, d denial.Denial) bool {
-	isAbove := fsx.Within(filepath.Dir(p.Dir), d.Path)
-	switch d.Program {
-	case "zsh":
-		account, err := user.Current()
-		return isAbove || (err == nil && d.Path == account.HomeDir)
-	case "opencode":
-		return isAbove
-	}
-	return false
 }
 
 // isDatabaseFolder reports whether a folder holds a database that was granted file by file. SQLite opens the folder to

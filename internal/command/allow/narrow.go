@@ -8,6 +8,7 @@ import (
 
 	"svc/internal/denial"
 	"svc/internal/fsx"
+	"svc/internal/job"
 	"svc/policy"
 	"svc/policy/grant"
 )
@@ -99,8 +100,8 @@ func (p proposer) readGrantOf(path string) string {
 
 // isOffLimits reports whether a path that the job has not asked for must not be granted along with one that it has.
 func (p proposer) isOffLimits(path string) bool {
-	target := resolved(path)
-	isLink := target != fsx.Join(resolved(filepath.Dir(path)), filepath.Base(path))
+	target := job.Resolved(path)
+	isLink := target != fsx.Join(job.Resolved(filepath.Dir(path)), filepath.Base(path))
 	return isLink || p.forbidden(path, target, policy.Write) != "" || mayHoldSecrets(path)
 }
 

@@ -18,11 +18,11 @@ func overruling(j *job.Job, plan *job.Plan, g Grant) (entries []string) {
 	if !g.isPath() {
 		return nil
 	}
-	granted := resolved(g.Value)
+	granted := job.Resolved(g.Value)
 	for i, path := range ownFence(plan).Read {
-		path = resolved(path)
+		path = job.Resolved(path)
 		isInTheWay := path == granted || slices.ContainsFunc(g.Denials, func(d denial.Denial) bool {
-			return isChange(d) && fsx.Within(resolved(d.Path), path)
+			return isChange(d) && fsx.Within(job.Resolved(d.Path), path)
 		})
 		isSpentPassage := filepath.Base(path) == passageName && fsx.Within(granted, filepath.Dir(path))
 		if isSpentPassage || (g.Key == KeyWrite && fsx.Within(path, granted) && isInTheWay) {
@@ -44,14 +44,6 @@ func ownFence(plan *job.Plan) policy.Fence {
 		}
 	}
 	return policy.Fence{}
-}
-
-// resolved returns a path without its symlinks, or as it is if they loop.
-func resolved(path string) string {
-	if target, _, err := fsx.RealPath(path); err == nil {
-		return target
-	}
-	return path
 }
 
 // MakeWritable returns a text without the job's entries of read that would overrule the given entries of its write,

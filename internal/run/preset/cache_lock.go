@@ -57,9 +57,9 @@ func (w *cacheWalk) addMatches(glob string) {
 		if err != nil || w.left < 0 {
 			continue
 		}
-		w.entry(name, fsx.Join(resolved(filepath.Dir(path)), info.Name()), fs.FileInfoToDirEntry(info))
+		w.entry(name, fsx.Join(job.Resolved(filepath.Dir(path)), info.Name()), fs.FileInfoToDirEntry(info))
 		if info.Mode().Type() == fs.ModeSymlink {
-			if target, err := filepath.Rel(resolved(w.from), resolved(path)); err == nil && filepath.IsLocal(target) {
+			if target, err := filepath.Rel(job.Resolved(w.from), job.Resolved(path)); err == nil && filepath.IsLocal(target) {
 				w.folder(target)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 
 	"svc/internal/denial"
 	"svc/internal/fsx"
+	"svc/internal/job"
 	"svc/internal/job/carry"
 	"svc/policy"
 )
@@ -52,13 +53,13 @@ func (t *Tools) closeLogins(firstAdded int) {
 			}
 		}
 		for _, path := range closed {
-			t.logins = append(t.logins, resolved(path))
+			t.logins = append(t.logins, job.Resolved(path))
 		}
 	}
 	if len(t.logins) == 0 {
 		return
 	}
-	home := resolved(t.home)
+	home := job.Resolved(t.home)
 	for i, layer := range t.plan.Layers {
 		if i < firstAdded && layer.Origin.Kind != policy.FromBuiltInPreset {
 			continue
@@ -66,7 +67,7 @@ func (t *Tools) closeLogins(firstAdded int) {
 		var read []string
 		for _, grant := range layer.Read {
 			// The policy keeps home closed inside a grant such as /usr. Granting its entries would open it.
-			if root := resolved(grant); fsx.Within(home, root) {
+			if root := job.Resolved(grant); fsx.Within(home, root) {
 				read = append(read, grant)
 			} else {
 				read = append(read, t.grantsAround(grant, root, nil)...)
@@ -79,7 +80,7 @@ func (t *Tools) closeLogins(firstAdded int) {
 // grantsAround returns grants for all of path but the logins. root is the resolved grant that they replace, and above
 // has the resolved folders on the way from there.
 func (t *Tools) grantsAround(path, root string, above []string) (grants []string) {
-	target := resolved(path)
+	target := job.Resolved(path)
 	// A grant of root would not have opened what its symlinks lead to elsewhere.
 	if !fsx.Within(target, root) || fsx.WithinAny(target, t.logins) || slices.Contains(above, target) {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func ChooseTools(j *job.Job, dirs job.Dirs, system string, plan *job.Plan) (*Too
 // triedAbove returns the paths above dir that a tool tries, and by whose refusal it misses nothing.
 func triedAbove(dir string, tool job.Tool) (paths []string) {
 	listsParents := slices.Contains(tool.MacOS, policy.MacParents)
-	for dir = resolved(dir); (listsParents || len(tool.LooksAbove) > 0) && dir != filepath.Dir(dir); {
+	for dir = job.Resolved(dir); (listsParents || len(tool.LooksAbove) > 0) && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		if listsParents {
 			paths = append(paths, dir)
@@ -90,6 +91,16 @@ func (t *Tools) OnlyLookedUp(d denial.Denial) bool {
 		isUnnamed := d.Host == "" && len(tool.LooksUp) > 0 // a Mac does not say which name it was
 		return isUnnamed || slices.ContainsFunc(tool.LooksUp, d.Matches)
 	})
+}
+
+// OnlyListedAbove reports whether a refused read is of a folder that its program lists as it starts, and does without:
+// one above dir, or the account's home, which need not be $HOME.
+func (t *Tools) OnlyListedAbove(dir string, d denial.Denial) bool {
+	if !slices.ContainsFunc(t.all, func(tool job.Tool) bool { return slices.Contains(tool.ListsAbove, d.Program) }) {
+		return false
+	}
+	account, err := user.Current()
+	return fsx.Within(filepath.Dir(dir), d.Path) || (err == nil && d.Path == account.HomeDir)
 }
 
 // Run is what Install needs of a run.

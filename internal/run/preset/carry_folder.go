@@ -33,8 +33,11 @@ func (t *Tools) surveyFolder(c *job.Carry) (fence policy.Fence) {
 				t.close(c, path, public.LeftOut)
 			}
 		}
-		if len(c.Closed) == closed { // the tool has to list the folder
-			open = append(open, filepath.Join(from, fixedPart(glob)))
+		// The tool lists the folder, also when it has a copy.
+		if folder := filepath.Join(from, fixedPart(glob)); len(c.Closed) == closed {
+			open = append(open, folder)
+		} else {
+			t.noteCopy(folder, nil)
 		}
 		fence.Read = append(fence.Read, open...)
 	}

@@ -74,7 +74,8 @@ func needsAttention(s *setup, d denial.Denial, questionsCount bool) bool {
 
 // isHarmless reports whether a preset lists the denial as one that its programs always cause.
 func isHarmless(s *setup, d denial.Denial) bool {
-	if d.Op == denial.Read && d.Path != "" && (s.tools.OnlyListedAbove(s.policy.Dir, d) || isDatabaseFolder(s.policy, d.Path)) {
+	if d.Op == denial.Read && d.Path != "" &&
+		(s.tools.OnlyListedAbove(s.policy.Dir, d) || isDatabaseFolder(s.policy, d.Path)) {
 		return true
 	}
 	listed := slices.ContainsFunc(s.plan.Harmless, d.Matches)

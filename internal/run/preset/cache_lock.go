@@ -59,7 +59,8 @@ func (w *cacheWalk) addMatches(glob string) {
 		}
 		w.entry(name, fsx.Join(job.Resolved(filepath.Dir(path)), info.Name()), fs.FileInfoToDirEntry(info))
 		if info.Mode().Type() == fs.ModeSymlink {
-			if target, err := filepath.Rel(job.Resolved(w.from), job.Resolved(path)); err == nil && filepath.IsLocal(target) {
+			target, err := filepath.Rel(job.Resolved(w.from), job.Resolved(path))
+			if err == nil && filepath.IsLocal(target) {
 				w.folder(target)
 			}
 		}

@@ -21,7 +21,7 @@ import (
 // since a job can make any condition true.
 func (t *Tools) surveyGit(c *job.Carry) (fence policy.Fence) {
 	files := slices.Clone(c.From)
-	for i := 0; i < min(len(files), policy.MaxPaths); i++ {
+	for i := 0; i < len(files) && i < policy.MaxPaths; i++ { // the list grows
 		path, isInclude := files[i], i >= len(c.From)
 		text, err := fsx.ReadSmall(path, policy.MaxGitConfig)
 		file := carry.FilterGit(text, c.Keys)

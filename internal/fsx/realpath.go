@@ -37,6 +37,14 @@ func RealPath(path string) (string, []Link, error) {
 	return resolved.Path, resolved.Links, err
 }
 
+// Real returns an absolute path without its symlinks, or as it is if they loop.
+func Real(path string) string {
+	if target, _, err := RealPath(path); err == nil {
+		return target
+	}
+	return path
+}
+
 // Resolver resolves paths. The zero value looks at the disk each time.
 type Resolver struct {
 	Root  string          // a path to the machine's root, where that is not "/"

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"svc/internal/fsx"
 	"svc/policy"
 )
 
@@ -235,12 +234,4 @@ func (p *Plan) addPreset(x *expander, from *preset) {
 		links[link] = x.path(target, "links", link)
 	}
 	p.Links = expandMap(x, p.Links, links, "links")
-}
-
-// Resolved returns a path of a plan without its symlinks, or as it is if they loop.
-func Resolved(path string) string {
-	if target, _, err := fsx.RealPath(path); err == nil {
-		return target
-	}
-	return path
 }

@@ -104,7 +104,7 @@ func isInReadOnlyPart(t *testing.T, e *Editor, d denial.Denial) bool {
 	t.Helper()
 	_, fence, err := e.Resolve(e.Job)
 	must(t, err)
-	verdict := fence.Decide(job.Resolved(d.Path))
+	verdict := fence.Decide(fsx.Real(d.Path))
 	return verdict.Key == policy.KeyRead && fence.Decide(filepath.Dir(verdict.Subject)).IsGrant()
 }
 

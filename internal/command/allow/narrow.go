@@ -8,7 +8,6 @@ import (
 
 	"svc/internal/denial"
 	"svc/internal/fsx"
-	"svc/internal/job"
 	"svc/policy"
 	"svc/policy/grant"
 )
@@ -100,8 +99,8 @@ func (p proposer) readGrantOf(path string) string {
 
 // isOffLimits reports whether a path that the job has not asked for must not be granted along with one that it has.
 func (p proposer) isOffLimits(path string) bool {
-	target := job.Resolved(path)
-	isLink := target != fsx.Join(job.Resolved(filepath.Dir(path)), filepath.Base(path))
+	target := fsx.Real(path)
+	isLink := target != fsx.Join(fsx.Real(filepath.Dir(path)), filepath.Base(path))
 	return isLink || p.forbidden(path, target, policy.Write) != "" || mayHoldSecrets(path)
 }
 

@@ -18,11 +18,11 @@ func overruling(j *job.Job, plan *job.Plan, g Grant) (entries []string) {
 	if !g.isPath() {
 		return nil
 	}
-	granted := job.Resolved(g.Value)
+	granted := fsx.Real(g.Value)
 	for i, path := range ownFence(plan).Read {
-		path = job.Resolved(path)
+		path = fsx.Real(path)
 		isInTheWay := path == granted || slices.ContainsFunc(g.Denials, func(d denial.Denial) bool {
-			return isChange(d) && fsx.Within(job.Resolved(d.Path), path)
+			return isChange(d) && fsx.Within(fsx.Real(d.Path), path)
 		})
 		isSpentPassage := filepath.Base(path) == passageName && fsx.Within(granted, filepath.Dir(path))
 		if isSpentPassage || (g.Key == KeyWrite && fsx.Within(path, granted) && isInTheWay) {

@@ -57,9 +57,9 @@ func (w *cacheWalk) addMatches(glob string) {
 		if err != nil || w.left < 0 {
 			continue
 		}
-		w.entry(name, fsx.Join(job.Resolved(filepath.Dir(path)), info.Name()), fs.FileInfoToDirEntry(info))
+		w.entry(name, fsx.Join(fsx.Real(filepath.Dir(path)), info.Name()), fs.FileInfoToDirEntry(info))
 		if info.Mode().Type() == fs.ModeSymlink {
-			target, err := filepath.Rel(job.Resolved(w.from), job.Resolved(path))
+			target, err := filepath.Rel(fsx.Real(w.from), fsx.Real(path))
 			if err == nil && filepath.IsLocal(target) {
 				w.folder(target)
 			}

@@ -52,8 +52,8 @@ func (t *Tools) close(c *job.Carry, path string, keys []string) {
 
 // hasRuleFor reports whether a grant or a deny already decides about a file.
 func (t *Tools) hasRuleFor(path string) bool {
-	target := job.Resolved(path)
-	covers := func(rule string) bool { return fsx.Within(target, job.Resolved(rule)) }
+	target := fsx.Real(path)
+	covers := func(rule string) bool { return fsx.Within(target, fsx.Real(rule)) }
 	denies := func(rule string) bool {
 		return covers(rule) || doublestar.MatchUnvalidated(rule+"{,/**}", path) ||
 			doublestar.MatchUnvalidated(rule+"{,/**}", target)

@@ -136,5 +136,5 @@ func absoluteCondition(condition, file string) string {
 		return condition
 	}
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-	return kind + ":" + literal.Replace(filepath.Dir(job.Resolved(file))) + pattern[1:]
+	return kind + ":" + literal.Replace(filepath.Dir(fsx.Real(file))) + pattern[1:]
 }

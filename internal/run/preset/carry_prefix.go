@@ -17,8 +17,8 @@ func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
 	installed := t.findInHome(c.Prefixes)
 	for _, prefix := range installed {
 		if file := fsx.Join(prefix, c.PrefixFile); mayHoldLogin(file) {
-			files, t.logins = append(files, file), append(t.logins, job.Resolved(file))
-			t.noteCopy(job.Resolved(file), nil)
+			files, t.logins = append(files, file), append(t.logins, fsx.Real(file))
+			t.noteCopy(fsx.Real(file), nil)
 		}
 	}
 	if len(files) == 0 {
@@ -26,7 +26,7 @@ func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
 	}
 	for _, bin := range filepath.SplitList(t.plan.Env["PATH"]) {
 		for _, prefix := range installed {
-			if job.Resolved(bin) == job.Resolved(fsx.Join(prefix, "bin")) {
+			if fsx.Real(bin) == fsx.Real(fsx.Join(prefix, "bin")) {
 				return slices.DeleteFunc(files, func(file string) bool { return !fsx.Within(file, prefix) })
 			}
 		}

@@ -10,7 +10,6 @@ import (
 
 	"svc/internal/denial"
 	"svc/internal/fsx"
-	"svc/internal/job"
 	"svc/internal/job/carry"
 	"svc/policy"
 )
@@ -53,13 +52,13 @@ func (t *Tools) closeLogins(firstAdded int) {
 			}
 		}
 		for _, path := range closed {
-			t.logins = append(t.logins, job.Resolved(path))
+			t.logins = append(t.logins, fsx.Real(path))
 		}
 	}
 	if len(t.logins) == 0 {
 		return
 	}
-	home := job.Resolved(t.home)
+	home := fsx.Real(t.home)
 	for i, layer := range t.plan.Layers {
 		if i < firstAdded && layer.Origin.Kind != policy.FromBuiltInPreset {
 			continue
@@ -67,7 +66,7 @@ func (t *Tools) closeLogins(firstAdded int) {
 		var read []string
 		for _, grant := range layer.Read {
 			// The policy keeps home closed inside a grant such as /usr. Granting its entries would open it.
-			if root := job.Resolved(grant); fsx.Within(home, root) {
+			if root := fsx.Real(grant); fsx.Within(home, root) {
 				read = append(read, grant)
 			} else {
 				read = append(read, t.grantsAround(grant, root, nil)...)
@@ -80,7 +79,7 @@ func (t *Tools) closeLogins(firstAdded int) {
 // grantsAround returns grants for all of path but the logins. root is the resolved grant that they replace, and above
 // has the resolved folders on the way from there.
 func (t *Tools) grantsAround(path, root string, above []string) (grants []string) {
-	target := job.Resolved(path)
+	target := fsx.Real(path)
 	// A grant of root would not have opened what its symlinks lead to elsewhere.
 	if !fsx.Within(target, root) || fsx.WithinAny(target, t.logins) || slices.Contains(above, target) {
 		return nil

@@ -5,12 +5,13 @@ import (
 	"path/filepath"
 	"testing"
 
+	"svc/internal/fsx"
 	"svc/internal/job"
 	"svc/policy"
 )
 
 func TestClosingLoginsLeavesReadsFast(t *testing.T) {
-	home := job.Resolved(t.TempDir())
+	home := fsx.Real(t.TempDir())
 	open := map[string]string{
 		"app/README":                      "",
 		".nvm/versions/node/v22/bin/node": "",

@@ -52,7 +52,7 @@ func isWhole(path string, format carry.Format, keys []string) bool {
 // to name the target, cannot be followed.
 func readUsers(files *outside.Job, path string) (text []byte, granted bool, err error) {
 	text, granted, err = files.Read(path)
-	if hint.Of(err) != "" && job.Resolved(path) != path {
+	if hint.Of(err) != "" && fsx.Real(path) != path {
 		err = hint.With(err, "a job could have made that symlink; if it is yours, put a copy in its place, "+
 			"or run svc trust on the folder that holds it once no job can write there")
 	}
@@ -63,7 +63,7 @@ func readUsers(files *outside.Job, path string) (text []byte, granted bool, err 
 func (t *Tools) copySettings(own string, s job.ToolSettings) error {
 	from := firstExisting(s.From)
 	text, granted, err := []byte(nil), false, fs.ErrNotExist
-	if from != "" && t.policy.Decide(job.Resolved(from)).Key != policy.KeyDeny {
+	if from != "" && t.policy.Decide(fsx.Real(from)).Key != policy.KeyDeny {
 		text, granted, err = readUsers(t.files, from)
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // the tool does without it outside too
@@ -125,7 +125,7 @@ func leftOut(file string, keys []string) []denial.Denial {
 
 // linkSettings points own at target, unless the job has a file of its own there. A text is the copy's.
 func (t *Tools) linkSettings(own, target string, text []byte) error {
-	if folder := filepath.Dir(own); !fsx.Within(job.Resolved(folder), job.Resolved(t.plan.StateDir)) {
+	if folder := filepath.Dir(own); !fsx.Within(fsx.Real(folder), fsx.Real(t.plan.StateDir)) {
 		return nil // the job was granted the user's folder
 	}
 	err := t.inState(own, func(name string) error {

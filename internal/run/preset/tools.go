@@ -71,7 +71,7 @@ func ChooseTools(j *job.Job, dirs job.Dirs, system string, plan *job.Plan) (*Too
 // triedAbove returns the paths above dir that a tool tries, and by whose refusal it misses nothing.
 func triedAbove(dir string, tool job.Tool) (paths []string) {
 	listsParents := slices.Contains(tool.MacOS, policy.MacParents)
-	for dir = job.Resolved(dir); (listsParents || len(tool.LooksAbove) > 0) && dir != filepath.Dir(dir); {
+	for dir = fsx.Real(dir); (listsParents || len(tool.LooksAbove) > 0) && dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)
 		if listsParents {
 			paths = append(paths, dir)

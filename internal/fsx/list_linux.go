@@ -2,6 +2,7 @@ package fsx
 
 import (
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -33,8 +34,9 @@ func List(folder *os.File) (entries []Listed, err error) {
 			}
 			kind, err := typeOf(fd, name, buffer[at+kindAt])
 			if err == nil {
-				entries = append(entries, Listed{Name: name, Type: kind, Inode: binary.NativeEndian.Uint64(buffer[at:])})
-			} else if err != unix.ENOENT {
+				number := binary.NativeEndian.Uint64(buffer[at:])
+				entries = append(entries, Listed{Name: name, Type: kind, Inode: number})
+			} else if !errors.Is(err, unix.ENOENT) {
 				return entries, &fs.PathError{Op: "lstat", Path: Join(folder.Name(), name), Err: err}
 			}
 		}

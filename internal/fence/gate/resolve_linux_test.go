@@ -78,3 +78,22 @@ func TestPathsResolveAsForTheCaller(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathStartsFromWhatItsDescriptorIsNow(t *testing.T) {
+	first, second := realTempDir(t), realTempDir(t)
+	r := newResolver(openPath(t, "/proc"), openPath(t, "/proc/self/fd"), -1)
+	caller, dir := &call{tid: os.Getpid()}, openPath(t, first)
+	want := func(path string, wantErr error) {
+		t.Helper()
+		if got, err := r.folderPath(caller, dir); err != wantErr || (err == nil && got != path) {
+			t.Errorf("got %q, %v; want %q, %v", got, err, path, wantErr)
+		}
+	}
+	want(first, nil)
+	must(t, unix.Dup3(openPath(t, second), dir, unix.O_CLOEXEC))
+	want(second, nil)
+	must(t, os.Rename(second, first+"/moved"))
+	want(first+"/moved", nil)
+	must(t, unix.Dup3(openPath(t, "/proc/self/ns/uts"), dir, unix.O_CLOEXEC))
+	want("", unix.ENOTDIR)
+}

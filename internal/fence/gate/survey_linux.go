@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// maxSurveyBytes covers about half a million files.
+	// maxSurveyBytes covers up to a million files.
 	maxSurveyBytes = 4 << 20
 	// Each question goes through all the numbers, so after so many a search of the folders is no slower.
 	maxSurveyQuestions = 100
@@ -28,7 +28,8 @@ type surveyedFolder struct {
 
 func (s *survey) add(dir string, entries []fsx.Listed) {
 	const bytesPerFolder, bytesPerEntry = 48, 4
-	if s.bytes += bytesPerFolder + len(dir) + bytesPerEntry*len(entries); s.bytes > maxSurveyBytes {
+	s.bytes += bytesPerFolder + len(dir) + bytesPerEntry*len(entries)
+	if s.bytes > maxSurveyBytes {
 		return
 	}
 	numbers := make([]uint32, len(entries))
@@ -39,7 +40,8 @@ func (s *survey) add(dir string, entries []fsx.Listed) {
 }
 
 func (s *survey) foldersWith(number uint64) (paths []string) {
-	if s.questions++; s.questions > maxSurveyQuestions {
+	s.questions++
+	if s.questions > maxSurveyQuestions {
 		s.folders = nil
 	}
 	for _, f := range s.folders {

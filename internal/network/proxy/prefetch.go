@@ -57,7 +57,8 @@ func (p *prefetcher) Read(into []byte) (n int, err error) {
 	for n < len(into) && (n == 0 || len(p.rest) > 0 || len(p.pieces) > 0) {
 		if len(p.rest) == 0 {
 			var more bool
-			if p.rest, more = <-p.pieces; !more {
+			p.rest, more = <-p.pieces
+			if !more {
 				return n, p.err
 			}
 		}

@@ -23,7 +23,10 @@ func TestLongReplyArrivesWholeWithTheSecretMasked(t *testing.T) {
 	})
 	placeholder := f.bind(host)
 	f.start()
-	reply := must(f.client().Get("https://" + host))
+	reply, err := f.client().Get("https://" + host)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	if got := must(io.ReadAll(reply.Body)); !bytes.Equal(got, slices.Concat(body, []byte(placeholder), body)) {
 		t.Errorf("got %d other bytes", len(got))
@@ -43,7 +46,10 @@ func TestLongReplyStreamsAndItsBreakIsAnError(t *testing.T) {
 		panic(http.ErrAbortHandler)
 	})
 	f.grant(true, host).start()
-	reply := must(f.client().Get("https://" + host))
+	reply, err := f.client().Get("https://" + host)
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	got := make([]byte, len(body))
 	if _, err := io.ReadFull(reply.Body, got); err != nil || !bytes.Equal(got, body) {

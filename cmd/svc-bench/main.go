@@ -132,6 +132,9 @@ func run(o options, chosen []benchCase) error {
 	if err := errors.Join(locate(&o.svc), locate(&o.faulty)); err != nil {
 		return hint.With(err, "build it with CGO_ENABLED=0 go build ./cmd/svc, and pass --svc ./svc")
 	}
+	if err := useNativeCodex(); err != nil && !slices.Contains(o.without, codex) {
+		return err
+	}
 	root, err := os.MkdirTemp(o.dir, "svc-bench")
 	if err != nil {
 		return err

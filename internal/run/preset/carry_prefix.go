@@ -9,6 +9,7 @@ import (
 	"svc/internal/job"
 	"svc/internal/job/carry"
 	"svc/internal/run/outside"
+	"svc/policy"
 )
 
 // closePrefixFiles closes the toolchains' own settings where they hold a login. It returns those that the copy has to
@@ -21,6 +22,7 @@ func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
 			t.noteCopy(fsx.Real(file), nil)
 		}
 	}
+	files = append(t.denySharedPrefixFiles(c), files...)
 	if len(files) == 0 {
 		return nil
 	}
@@ -30,6 +32,23 @@ func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
 				return slices.DeleteFunc(files, func(file string) bool { return !fsx.Within(file, prefix) })
 			}
 		}
+	}
+	return files
+}
+
+// denySharedPrefixFiles closes the logins in prefixes outside home, such as Homebrew's. It takes a deny, since a job
+// has to be able to list the system's folders.
+func (t *Tools) denySharedPrefixFiles(c job.Carry) (files []string) {
+	for _, prefix := range c.Prefixes {
+		file := fsx.Join(prefix, c.PrefixFile)
+		namesFile := func(l policy.Layer) bool { return slices.Contains(slices.Concat(l.Read, l.Write), file) }
+		if !fsx.Within(prefix, t.home) && mayHoldLogin(file) && !slices.ContainsFunc(t.plan.Layers, namesFile) {
+			files = append(files, file)
+			t.noteCopy(fsx.Real(file), nil)
+		}
+	}
+	if len(files) > 0 {
+		t.plan.Layers = append(t.plan.Layers, policy.Layer{Origin: c.Origin, Fence: policy.Fence{Deny: files}})
 	}
 	return files
 }

@@ -20,8 +20,9 @@ const (
 	whenLocking // fcntl, for the locks that belong to an open file
 	whenDraft   // write, to draftFD
 	whenReads
-	whenHandling  // rt_sigaction with an action, unless the kernel restarts trapped calls itself
-	whenAttaching // ptrace, likewise
+	whenTestingRead // access with R_OK, where the kernel would say yes for a closed file; or whenever lookups are traced
+	whenHandling    // rt_sigaction with an action, unless the kernel restarts trapped calls itself
+	whenAttaching   // ptrace, likewise
 	whenTracing
 	whenTracingFromCwd
 	whenTracingElseAbsent
@@ -133,11 +134,17 @@ func trappedCalls() callTable {
 	t.sharedIf(unix.SYS_PTRACE, whenAttaching, 0, func(g *Gate, c *call) error { return g.signals.attach(c) })
 	t.sharedIf(unix.SYS_CHDIR, whenTracing, 0, func(g *Gate, c *call) error { return g.opener.enter(c, c.path(0, 0)) })
 	t.sharedIf(unix.SYS_FCHDIR, whenTracing, 0, func(g *Gate, c *call) error { return g.opener.enter(c, c.fd()) })
-	for _, number := range []int{unix.SYS_NEWFSTATAT, unix.SYS_STATX, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2} {
+	for _, number := range []int{unix.SYS_NEWFSTATAT, unix.SYS_STATX} {
 		t.sharedIf(number, whenTracingFromCwd, 0, func(g *Gate, c *call) error {
 			return g.opener.lookFor(c, c.at(0, 0))
 		})
 	}
+	t.sharedIf(unix.SYS_FACCESSAT, whenTestingRead, 2, func(g *Gate, c *call) error {
+		return g.opener.access(c, c.at(0, 0), c.int(2))
+	})
+	t.sharedIf(unix.SYS_FACCESSAT2, whenTestingRead, 2, func(g *Gate, c *call) error {
+		return g.opener.access(c, c.at(0, c.int(3)&^unix.AT_EACCESS), c.int(2))
+	})
 	t.sharedIf(unix.SYS_SOCKETPAIR, whenOddPair, 0, func(g *Gate, c *call) error { return g.sockets.pair(c) })
 	t.sharedIf(unix.SYS_SOCKET, whenOddSocket, 0, func(g *Gate, c *call) error { return g.sockets.socket(c) })
 	t.sharedIf(unix.SYS_CLONE, whenNewUser, 0, refuseUserNamespace)

@@ -43,7 +43,10 @@ func addLegacyCalls(t callTable) {
 	t.sharedIf(unix.SYS_OPEN, whenWriting, 1, func(g *Gate, c *call) error {
 		return g.opener.open(c, c.path(0, 0), c.int(1), c.args[2])
 	})
-	for _, number := range []int{unix.SYS_STAT, unix.SYS_LSTAT, unix.SYS_ACCESS} {
+	t.sharedIf(unix.SYS_ACCESS, whenTestingRead, 1, func(g *Gate, c *call) error {
+		return g.opener.access(c, c.path(0, 0), c.int(1))
+	})
+	for _, number := range []int{unix.SYS_STAT, unix.SYS_LSTAT} {
 		t.sharedIf(number, whenTracing, 0, func(g *Gate, c *call) error { return g.opener.lookFor(c, c.path(0, 0)) })
 	}
 }

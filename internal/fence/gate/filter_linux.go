@@ -120,6 +120,10 @@ func (t trapped) filter(traps traps) program {
 		return slices.Concat(arg, onValues(trap, unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE), allowed)
 	case t.when == whenTracingFromCwd && traps.lookups:
 		return slices.Concat(arg, onValues(trap, unix.AT_FDCWD&0xffffffff), allowed)
+	case t.when == whenTestingRead && traps.lookups:
+		return trapped
+	case t.when == whenTestingRead && (traps.reads || traps.shared):
+		return slices.Concat(arg, when(unix.BPF_JSET, unix.R_OK, trap), allowed)
 	case t.when == whenNewUser:
 		return slices.Concat(arg, when(unix.BPF_JSET, unix.CLONE_NEWUSER, trap), allowed)
 	case t.when == whenOddPair:

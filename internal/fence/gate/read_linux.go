@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -114,6 +115,17 @@ func (o opener) execute(c *call, n name) error {
 	return errContinue
 }
 
+// access gives a test for reading the answer that an open would get. Programs skip a file that they may not read,
+// as /etc/profile does, but fail on one that passes the test and then cannot be opened.
+func (o opener) access(c *call, n name, mode int) error {
+	if mode&unix.R_OK == 0 {
+		return o.lookFor(c, n)
+	}
+	var at resolvedPath
+	defer at.close()
+	return cmp.Or(o.permitRead(c, &at, o.findFile(c, n, &at)), errContinue)
+}
+
 // lookFor traces a test for a file that the job is wrongly told is missing: scripts skip work on that silently.
 func (o opener) lookFor(c *call, n name) error {
 	if o.isThere(c, n) {
@@ -125,7 +137,7 @@ func (o opener) lookFor(c *call, n name) error {
 // isThere is the quickest look at a path from the caller's working folder. It decides only whether to look in full.
 func (o opener) isThere(c *call, n name) bool {
 	path, err := o.readString(c, n.address)
-	if err != nil || path == "" {
+	if err != nil || path == "" || n.dir != unix.AT_FDCWD {
 		return false
 	}
 	if path[0] != '/' {

@@ -35,6 +35,21 @@ func (r *resolver) addImplied() {
 		}
 	}
 	r.implyProgram(r.req.Program, Origin{Kind: FromCommand})
+	r.closeLogins()
+}
+
+// closeLogins closes the logins that only svc's own grants have opened. What the user has granted stays whole.
+func (r *resolver) closeLogins() {
+	if r.req.Logins == nil {
+		return
+	}
+	ownGrants := []OriginKind{FromBuiltInPreset, FromPATH, FromCommand}
+	for _, path := range r.req.Logins(r.toolchains) {
+		g, err := r.locate(path, Rule{Key: KeyCredential, Implied: true})
+		if v := r.decideByRules(g.Path); err == nil && v.Key == KeyRead && slices.Contains(ownGrants, v.Origin.Kind) {
+			r.Rules = append(r.Rules, g.Rule)
+		}
+	}
 }
 
 // imply adds a read rule where it takes nothing away, overrules nobody, and cannot have been steered by the job.
@@ -94,7 +109,9 @@ func (r *resolver) implyToolchain(bin string) {
 	}
 	for _, marker := range []string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/jvm.cfg", "codex-package.json"} {
 		if r.disk.Lstat(fsx.Join(prefix, marker)).Exists {
-			r.imply(prefix, Origin{Kind: FromPATH}, false)
+			if rule, added := r.imply(prefix, Origin{Kind: FromPATH}, false); added {
+				r.toolchains = append(r.toolchains, rule.Path)
+			}
 			return
 		}
 	}

@@ -20,6 +20,8 @@ type resolver struct {
 	req    Request
 	disk   disk
 	grants []located // checked once every writable path is known
+
+	toolchains []string // those that are opened as a whole
 }
 
 // located is a rule with the symlinks that its path led through.

@@ -16,6 +16,8 @@ type Carry struct {
 	// Replaces lists, by variable, the texts that presets put there and that give way to the user's key of that name.
 	// A tool reads its variables before its file.
 	Replaces map[string][]string
+	// System lists the machine's own files. The tool reads them itself, unless a login closes one.
+	System []string
 	// InPlace lets the job read a file that holds no secret. Git's format and Files imply it.
 	InPlace bool
 	// PrefixFile is the tool's file in a prefix, which is the folder above a bin folder. Prefixes are globs of those
@@ -36,6 +38,8 @@ func carryKeys(c *Carry) table {
 	globs := listOf(checkedText(checkRelativeGlob))
 	return table{
 		newKey("from", paths(), &c.From, "The user's files. A later one wins."),
+		newKey("system", paths(), &c.System,
+			"The system's files. One with a login is closed, and its keys join the copy."),
 		newKey("format", choice[carry.Format](formats...), &c.Format,
 			"Their syntax. toml needs files.").byDefault(carry.Lines),
 		newKey("keys", listOf(anyText()), &c.Keys,
@@ -44,7 +48,7 @@ func carryKeys(c *Carry) table {
 		newKey("prefix_file", checkedText(checkRelativeGlob), &c.PrefixFile,
 			"The settings file of a toolchain or environment, from the folder above its bin folder."),
 		newKey("prefixes", paths(), &c.Prefixes,
-			"Such folders, which in home may be globs. A file with a login is closed, and its keys join the copy."),
+			"Globs of such folders in home. Where the file holds a login, it is closed and its keys join the copy."),
 		newKey("prefix_wins", boolean(), &c.PrefixWins, "That file's settings come before the user's."),
 		newKey("files", globs, &c.Files, "Globs of the settings files, if from is a folder. The copy is one too."),
 		newKey("links", globs, &c.Links, "Other names in that folder, which the job may read."),
@@ -59,6 +63,7 @@ func carryKeys(c *Carry) table {
 func (p *Plan) addCarried(x *expander, from *preset, later []source) {
 	for variable, c := range from.carry {
 		c.From, c.Replaces = x.paths(c.From, "carry", variable, "from"), maps.Clone(c.Replaces)
+		c.System = x.paths(c.System, "carry", variable, "system")
 		c.Prefixes = x.paths(c.Prefixes, "carry", variable, "prefixes")
 		c.Env, c.Origin = x.variables(c.Env), from.origin
 		maps.DeleteFunc(c.Replaces, func(name string, _ []string) bool {

@@ -38,8 +38,9 @@ type Tool struct {
 	Harmless   []string
 	ListsAbove []string // programs
 	Advice     map[string]Advice
-	// Globs of files in home that svc's own grants leave out: always, or if they hold a login.
+	// Globs of files that svc's own grants leave out: always, or if they hold a login.
 	Closed, ClosedIfLogin []string
+	ToolchainLogins       []string // like ClosedIfLogin, but relative to each toolchain on PATH
 }
 
 // Cache is a folder of the user's whose entries also appear in a job's own. Its globs are relative to that folder.
@@ -107,8 +108,10 @@ func toolKeys(t *Tool) table {
 			"Globs of file names that a project using it has."),
 		newKey("programs", listOf(checkedText(checkFilled)), &t.Programs, "The names by which a command runs it."),
 		newKey("read", paths(), &t.Read, "Paths that a job using it may read."),
-		newKey("closed", paths(), &t.Closed, "Globs of files in home that svc's own grants leave out."),
+		newKey("closed", paths(), &t.Closed, "Globs of files that svc's own grants leave out."),
 		newKey("closed_if_login", paths(), &t.ClosedIfLogin, "The same, for files that only sometimes hold a login."),
+		newKey("toolchain_logins", listOf(checkedText(checkRelativeGlob)), &t.ToolchainLogins,
+			"Like closed_if_login, from the folder of each virtualenv or other toolchain that PATH opens."),
 		newKey("looks_above", listOf(checkedText(checkBareName)), &t.LooksAbove,
 			"Names that it tries in each folder above dir. Where there is no such file, the denial is harmless."),
 		newKey("lists_above", listOf(checkedText(checkBareName)), &t.ListsAbove,

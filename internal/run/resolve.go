@@ -186,19 +186,19 @@ func (inst *instance) resolve(plan *job.Plan, warn warnFunc) (*setup, error) {
 		return nil, err
 	}
 	program, programErr := findProgram(plan, plan.Argv[0])
-	s, err := inst.resolvePolicy(plan, program)
+	s, err := inst.resolvePolicy(plan, tools, program)
 	if err != nil {
 		return nil, err
 	}
-	s.tools, s.programErr = tools, programErr
+	s.programErr = programErr
 	return s, nil
 }
 
-func (inst *instance) resolvePolicy(plan *job.Plan, program string) (*setup, error) {
+func (inst *instance) resolvePolicy(plan *job.Plan, tools *preset.Tools, program string) (*setup, error) {
 	req := policy.Request{
 		OS: inst.system, Home: inst.dirs.Home, Dir: plan.Origin, Layers: plan.Layers,
 		NoNamespaces: inst.kind == policy.Landlock,
-		Path:         filepath.SplitList(plan.Env["PATH"]), Program: program,
+		Path:         filepath.SplitList(plan.Env["PATH"]), Program: program, Logins: tools.Logins,
 		State: plan.StateDir, Temp: inst.temp,
 		Own: inst.dirs.Own(), Config: inst.dirs.Config, Secrets: inst.dirs.Secrets(),
 		Data: inst.dirs.Data, Binaries: ownBinaries(inst.dirs),
@@ -226,7 +226,7 @@ func (inst *instance) resolvePolicy(plan *job.Plan, program string) (*setup, err
 	}
 	p.Dir = filepath.Join(p.Dir, inst.prefix)
 	files := inst.guard.For(inst.job.Name, p, inst.temp)
-	return &setup{instance: inst, plan: plan, policy: p, outside: files, program: program}, nil
+	return &setup{instance: inst, plan: plan, policy: p, outside: files, tools: tools, program: program}, nil
 }
 
 // ownBinaries returns this binary and the one that the service starts, as far as there are any.

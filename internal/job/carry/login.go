@@ -37,7 +37,7 @@ func withoutLogins(text string, isCommand bool) string {
 
 // spellsOutLogin reports whether a text has a secret's value in it, and not just a way to get that.
 func spellsOutLogin(text string) bool {
-	text = strings.ToLower(text)
+	lower := strings.ToLower(text)
 	isValue := func(after string) bool {
 		after = strings.TrimLeft(after, `"'\`)
 		return after != "" && !strings.ContainsAny(after[:1], "$`%"+spaces)
@@ -46,12 +46,14 @@ func spellsOutLogin(text string) bool {
 		after = strings.TrimLeft(after, `"' `+"\t")
 		return after != "" && strings.ContainsAny(after[:1], "=:") && isValue(strings.TrimLeft(after[1:], " \t"))
 	}
-	follows := func(test func(after string) bool, marks ...string) bool {
+	follows := func(text string, test func(after string) bool, marks ...string) bool {
 		return slices.ContainsFunc(marks, func(mark string) bool {
 			return slices.ContainsFunc(strings.Split(text, mark)[1:], test)
 		})
 	}
-	return follows(isAssigned, "password", "token", "secret", "_auth", "api_key", "api-key", "apikey", "access_key") ||
-		follows(isValue, "bearer ", "authorization: token ", "authorization: basic ", "private key-",
-			"ghp_", "gho_", "github_pat_", "glpat-")
+	return follows(text, isAssigned, "_KEY") || // a variable; in lower case it is mostly the key of a map or a cache
+		follows(lower, isAssigned, "password", "passwd", "token", "secret", "secret_key", "_auth",
+			"api_key", "api-key", "apikey", "access_key") ||
+		follows(lower, isValue, "bearer ", "authorization: token ", "authorization: basic ", "private key-",
+			"ghp_", "gho_", "github_pat_", "glpat-", "sk-ant-", "sk-proj-", "xoxb-")
 }

@@ -12,7 +12,11 @@ func TestHoldsLogin(t *testing.T) {
 		`{"pip_args": ["-i", "https://me:hunter2@a.test/x"]}`:   true,
 		`{"pip_args": ["-i", "https://me:$hunter2@a.test/x"]}`:  true,
 		`{"pip_args": ["-i", "https://a.test/` + uuid + `/x"]}`: true,
+		"export STRIPE_KEY='hunter2'":                           true,
+		"secret_key: hunter2":                                   true,
+		"CLAUDE=sk-ant-hunter2":                                 true,
 
+		"export STRIPE_KEY=$(pass show stripe)\ncache_key=v1":                  false,
 		"//a.test/:_authToken=${NPM_TOKEN}\nalways-auth=true":                  false,
 		"@corp:registry=https://a.test/npm/\nfund=false":                       false,
 		`{"apps": ["tokenize", "detect-secrets"], "url": "ssh://git@a.test"}`:  false,

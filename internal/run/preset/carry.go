@@ -36,7 +36,7 @@ func (t *Tools) surveyCarried() {
 				return !isWhole(path, c.Format, c.Keys)
 			})
 		}
-		c.From = append(t.closePrefixFiles(c), c.From...)
+		c.From = slices.Concat(t.closeSettings(c.System...), withPrefixFiles(c, t.closePrefixFiles(c)))
 		t.plan.Carried[variable] = c
 		if fence.PathCount() > 0 {
 			t.plan.Layers = append(t.plan.Layers, policy.Layer{Origin: c.Origin, Fence: fence})
@@ -46,11 +46,11 @@ func (t *Tools) surveyCarried() {
 
 // close notes that the job gets a copy of a file, which lacks some keys.
 func (t *Tools) close(c *job.Carry, path string, keys []string) {
-	c.Closed = append(c.Closed, path)
+	c.Closed, t.logins = append(c.Closed, path), append(t.logins, fsx.Real(path))
 	t.noteCopy(path, keys)
 }
 
-// hasRuleFor reports whether a grant or a deny already decides about a file.
+// hasRuleFor reports whether the user has already decided about a file, by a grant or a deny.
 func (t *Tools) hasRuleFor(path string) bool {
 	target := fsx.Real(path)
 	covers := func(rule string) bool { return fsx.Within(target, fsx.Real(rule)) }
@@ -59,8 +59,8 @@ func (t *Tools) hasRuleFor(path string) bool {
 			doublestar.MatchUnvalidated(rule+"{,/**}", target)
 	}
 	return covers(t.plan.Origin) || slices.ContainsFunc(t.plan.Layers, func(l policy.Layer) bool {
-		return slices.ContainsFunc(slices.Concat(l.Read, l.Write, l.Archive), covers) ||
-			slices.ContainsFunc(l.Deny, denies)
+		isGranted := slices.ContainsFunc(slices.Concat(l.Read, l.Write, l.Archive), covers)
+		return (isGranted && l.Origin.Kind != policy.FromBuiltInPreset) || slices.ContainsFunc(l.Deny, denies)
 	})
 }
 

@@ -9,20 +9,15 @@ import (
 	"svc/internal/job"
 	"svc/internal/job/carry"
 	"svc/internal/run/outside"
-	"svc/policy"
 )
 
 // closePrefixFiles closes the toolchains' own settings where they hold a login. It returns those that the copy has to
 // stand in for: that of the version on PATH, or all if a shim is to choose the version.
 func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
-	installed := t.findInHome(c.Prefixes)
+	installed := t.find(c.Prefixes)
 	for _, prefix := range installed {
-		if file := fsx.Join(prefix, c.PrefixFile); mayHoldLogin(file) {
-			files, t.logins = append(files, file), append(t.logins, fsx.Real(file))
-			t.noteCopy(fsx.Real(file), nil)
-		}
+		files = append(files, t.closeSettings(fsx.Join(prefix, c.PrefixFile))...)
 	}
-	files = append(t.denySharedPrefixFiles(c), files...)
 	if len(files) == 0 {
 		return nil
 	}
@@ -36,21 +31,37 @@ func (t *Tools) closePrefixFiles(c job.Carry) (files []string) {
 	return files
 }
 
-// denySharedPrefixFiles closes the logins in prefixes outside home, such as Homebrew's. It takes a deny, since a job
-// has to be able to list the system's folders.
-func (t *Tools) denySharedPrefixFiles(c job.Carry) (files []string) {
-	for _, prefix := range c.Prefixes {
-		file := fsx.Join(prefix, c.PrefixFile)
-		namesFile := func(l policy.Layer) bool { return slices.Contains(slices.Concat(l.Read, l.Write), file) }
-		if !fsx.Within(prefix, t.home) && mayHoldLogin(file) && !slices.ContainsFunc(t.plan.Layers, namesFile) {
-			files = append(files, file)
-			t.noteCopy(fsx.Real(file), nil)
+// closeToolchainSettings does the same for a toolchain that PATH opens, such as a virtualenv. The copy stands in for
+// its file if the job may run the tool from there.
+func (t *Tools) closeToolchainSettings(prefix string) {
+	isThis := func(other string) bool { return fsx.Real(other) == prefix }
+	for variable, c := range t.plan.Carried {
+		if c.PrefixFile == "" {
+			continue
+		}
+		if files := t.closeSettings(fsx.Join(prefix, c.PrefixFile)); len(files) > 0 &&
+			slices.ContainsFunc(prefixes(t.plan), isThis) {
+			c.From = withPrefixFiles(c, files)
+			t.plan.Carried[variable] = c
 		}
 	}
-	if len(files) > 0 {
-		t.plan.Layers = append(t.plan.Layers, policy.Layer{Origin: c.Origin, Fence: policy.Fence{Deny: files}})
+}
+
+// closeSettings closes the files that hold a login, and returns them for the copy.
+func (t *Tools) closeSettings(paths ...string) []string {
+	files := t.noteLogins(paths)
+	for _, file := range files {
+		t.noteCopy(fsx.Real(file), nil)
 	}
 	return files
+}
+
+// withPrefixFiles ranks the files of prefixes among the user's as the tool does. A later file wins.
+func withPrefixFiles(c job.Carry, files []string) []string {
+	if c.PrefixWins {
+		return slices.Concat(c.From, files)
+	}
+	return slices.Concat(files, c.From)
 }
 
 // underPrefixes puts on top of the user's settings those of the environments that the job may run the tool from.

@@ -14,17 +14,43 @@ import (
 	"svc/policy"
 )
 
-// Some logins lie inside folders that svc opens by itself, such as an npmrc in nvm's. A deny inside a grant would send
-// each of the job's reads through the gate, so the grant is replaced by grants of all else in the folder.
+// Some logins lie inside folders that svc opens by itself, such as an npmrc in nvm's. A closed file inside a grant
+// sends each of the job's reads through the gate, so a grant in home is replaced by grants of all else in its folder.
+// The system's folders and those that PATH opens have to stay listable, so there the policy closes the file.
 
-// findInHome returns what the globs match. One outside home matches nothing.
-func (t *Tools) findInHome(globs []string) (paths []string) {
+// find returns what absolute globs match.
+func (t *Tools) find(globs []string) (paths []string) {
 	for _, glob := range globs {
-		if name, isInHome := strings.CutPrefix(glob, t.home+"/"); isInHome {
-			paths = append(paths, matchesIn(t.home, name)...)
+		root := "/"
+		if fsx.Within(glob, t.home) {
+			root = t.home // whose own name is no pattern
 		}
+		paths = append(paths, matchesIn(root, strings.TrimPrefix(glob[len(root):], "/"))...)
 	}
 	return paths
+}
+
+// noteLogins notes the files that hold a login, and returns them.
+func (t *Tools) noteLogins(paths []string) (files []string) {
+	for _, path := range paths {
+		if mayHoldLogin(path) {
+			files, t.logins = append(files, path), append(t.logins, fsx.Real(path))
+		}
+	}
+	return files
+}
+
+// Logins serves as policy.Request.Logins.
+func (t *Tools) Logins(toolchains []string) []string {
+	for _, prefix := range toolchains {
+		for _, tool := range t.all {
+			for _, glob := range tool.ToolchainLogins {
+				t.noteLogins(filesIn(prefix, glob))
+			}
+		}
+		t.closeToolchainSettings(prefix)
+	}
+	return t.logins
 }
 
 func mayHoldLogin(path string) bool {
@@ -45,15 +71,10 @@ func isUnchecked(path string, readErr error) bool {
 // firstAdded on, which are the tools'. What the user has granted stays whole.
 func (t *Tools) closeLogins(firstAdded int) {
 	for _, tool := range t.all {
-		closed := t.findInHome(tool.Closed)
-		for _, path := range t.findInHome(tool.ClosedIfLogin) {
-			if mayHoldLogin(path) {
-				closed = append(closed, path)
-			}
-		}
-		for _, path := range closed {
+		for _, path := range t.find(tool.Closed) {
 			t.logins = append(t.logins, fsx.Real(path))
 		}
+		t.noteLogins(t.find(tool.ClosedIfLogin))
 	}
 	if len(t.logins) == 0 {
 		return
@@ -65,8 +86,8 @@ func (t *Tools) closeLogins(firstAdded int) {
 		}
 		var read []string
 		for _, grant := range layer.Read {
-			// The policy keeps home closed inside a grant such as /usr. Granting its entries would open it.
-			if root := fsx.Real(grant); fsx.Within(home, root) {
+			// The policy keeps home closed inside a grant that leads above it. Granting the entries would open it.
+			if root := fsx.Real(grant); !fsx.Within(grant, t.home) || fsx.Within(home, root) {
 				read = append(read, grant)
 			} else {
 				read = append(read, t.grantsAround(grant, root, nil)...)
@@ -109,6 +130,10 @@ func (t *Tools) loginIn(path string) string {
 func (t *Tools) loginAdvice(d denial.Denial) string {
 	if d.Op != denial.Read || (!slices.Contains(t.logins, d.Path) && !slices.Contains(t.unlisted, d.Path)) {
 		return ""
+	}
+	if !slices.ContainsFunc(t.unlisted, func(folder string) bool { return fsx.Within(d.Path, folder) }) {
+		return fmt.Sprintf("%s may hold a login, so a job cannot read it: move the login elsewhere, "+
+			"or name that file under read if the job is to have it", d.Path)
 	}
 	return fmt.Sprintf("%s may hold a login, so a job cannot read it or list the folders above it: "+
 		"move the login elsewhere, or add that file to deny if you grant such a folder", t.loginIn(d.Path))

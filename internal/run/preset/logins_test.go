@@ -55,10 +55,11 @@ func defaultPolicy(t *testing.T, home string) *policy.Policy {
 	must(t, err)
 	plan, err := j.Expand(dirs, job.DefaultSettings(), job.Instance{OS: policy.Linux})
 	must(t, err)
-	_, err = ChooseTools(j, dirs, policy.Linux, plan)
+	tools, err := ChooseTools(j, dirs, policy.Linux, plan)
 	must(t, err)
 	p, err := policy.Resolve(policy.Request{
 		OS: policy.Linux, Home: home, Dir: plan.Dir, Layers: plan.Layers, State: plan.StateDir, Temp: t.TempDir(),
+		Logins: tools.Logins,
 	})
 	must(t, err)
 	return p

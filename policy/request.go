@@ -51,8 +51,8 @@ type Request struct {
 	Path    []string // the folders on the job's PATH
 	Program string   // the command's first word, as found outside the fence
 	Inputs  []string // more that svc lets the job read: $SVC_AFTER_DIR
-	// Logins returns the files that stay closed inside what svc opens by itself. It is given the toolchains that PATH or
-	// the program open as a whole. It may be nil.
+	// Logins returns the files that stay closed inside what svc opens by itself. It is given the toolchains that PATH
+	// or the program open as a whole. It may be nil.
 	Logins func(toolchains []string) []string
 
 	Archives []string // the archives that any job has used, resolved

@@ -20,7 +20,7 @@ const (
 	whenLocking // fcntl, for the locks that belong to an open file
 	whenDraft   // write, to draftFD
 	whenReads
-	whenTestingRead // access with R_OK, where the kernel would say yes for a closed file; or whenever lookups are traced
+	whenTestingRead // access with R_OK, where the kernel may say yes for a closed file; or when tracing lookups
 	whenHandling    // rt_sigaction with an action, unless the kernel restarts trapped calls itself
 	whenAttaching   // ptrace, likewise
 	whenTracing

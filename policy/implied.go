@@ -35,21 +35,25 @@ func (r *resolver) addImplied() {
 		}
 	}
 	r.implyProgram(r.req.Program, Origin{Kind: FromCommand})
-	r.closeLogins()
 }
 
 // closeLogins closes the logins that only svc's own grants have opened. What the user has granted stays whole.
-func (r *resolver) closeLogins() {
+func (r *resolver) closeLogins() error {
 	if r.req.Logins == nil {
-		return
+		return nil
 	}
 	ownGrants := []OriginKind{FromBuiltInPreset, FromPATH, FromCommand}
 	for _, path := range r.req.Logins(r.toolchains) {
 		g, err := r.locate(path, Rule{Key: KeyCredential, Implied: true})
-		if v := r.decideByRules(g.Path); err == nil && v.Key == KeyRead && slices.Contains(ownGrants, v.Origin.Kind) {
-			r.Rules = append(r.Rules, g.Rule)
+		if v := r.decideByRules(g.Path); v.Key != KeyRead || !slices.Contains(ownGrants, v.Origin.Kind) {
+			continue
 		}
+		if err != nil {
+			return err
+		}
+		r.Rules = append(r.Rules, g.Rule)
 	}
+	return nil
 }
 
 // imply adds a read rule where it takes nothing away, overrules nobody, and cannot have been steered by the job.

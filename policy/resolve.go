@@ -43,6 +43,9 @@ func Resolve(req Request) (*Policy, error) {
 		}
 	}
 	r.addImplied()
+	if err := r.closeLogins(); err != nil {
+		return nil, err
+	}
 	r.addPrivate()
 	if err := r.findAliases(); err != nil {
 		return nil, err

@@ -103,14 +103,6 @@ func fixedPart(glob string) string {
 	return glob
 }
 
-func matchesIn(dir, glob string, options ...doublestar.GlobOption) (paths []string) {
-	names, _ := doublestar.Glob(os.DirFS(dir), glob, options...) // it was checked when it was read
-	for _, name := range names {
-		paths = append(paths, filepath.Join(dir, name))
-	}
-	return paths
-}
-
 // topMatches returns the entries of dir that match, or dir itself if they are too many and it has no others.
 func topMatches(dir, glob string) []string {
 	paths := matchesIn(dir, glob)

@@ -48,7 +48,7 @@ func carryKeys(c *Carry) table {
 		newKey("prefix_file", checkedText(checkRelativeGlob), &c.PrefixFile,
 			"The settings file of a toolchain or environment, from the folder above its bin folder."),
 		newKey("prefixes", paths(), &c.Prefixes,
-			"Globs of such folders in home. Where the file holds a login, it is closed and its keys join the copy."),
+			"Globs of such folders. Where the file holds a login, it is closed and its keys join the copy."),
 		newKey("prefix_wins", boolean(), &c.PrefixWins, "That file's settings come before the user's."),
 		newKey("files", globs, &c.Files, "Globs of the settings files, if from is a folder. The copy is one too."),
 		newKey("links", globs, &c.Links, "Other names in that folder, which the job may read."),

@@ -3,6 +3,7 @@ package preset
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"svc/internal/fsx"
@@ -45,6 +46,18 @@ func TestClosingLoginsLeavesReadsFast(t *testing.T) {
 	}
 	if p.GuardsReads() {
 		t.Error("the gate has to perform every read")
+	}
+}
+
+func TestBothGitCopiesLoseTheSameKeys(t *testing.T) {
+	dirs := job.Dirs{Home: t.TempDir(), Config: t.TempDir(), State: t.TempDir(), Data: t.TempDir()}
+	j, err := job.Parse(dirs, "a", []byte("command = 'true'"))
+	must(t, err)
+	plan, err := j.Expand(dirs, job.DefaultSettings(), job.Instance{OS: policy.Linux})
+	must(t, err)
+	global, system := plan.Carried["GIT_CONFIG_GLOBAL"].Keys, plan.Carried["GIT_CONFIG_SYSTEM"].Keys
+	if len(global) == 0 || !slices.Equal(global, system) {
+		t.Errorf("the user's settings have the keys %q, and the system's %q", global, system)
 	}
 }
 
